@@ -1,0 +1,30 @@
+cmake_minimum_required(VERSION 3.25)
+project(ulna VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "Runs trained neural networks on edge devices")
+
+option(ULNA_BUILD_CLI "Build the ulna command" ON)
+option(ULNA_BUILD_PYTHON "Build the Python module" OFF)
+option(ULNA_BUILD_TESTS "Build the C++ tests, examples and benchmarks" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+
+# Contraction would make integer results depend on the instruction set.
+add_compile_options(-ffp-contract=off -fno-math-errno -Wall -Wextra -Wno-missing-field-initializers)
+
+include(GNUInstallDirs)
+include(cmake/dependencies.cmake)
+
+add_subdirectory(src)
+if(ULNA_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,116 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <initializer_list>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "ulna/export.h"
+#include "ulna/graph.h"
+#include "ulna/tensor.h"
+#include "ulna/tensor_info.h"
+
+namespace ulna {
+
+struct Options {
+  /// The most threads that one run uses. Zero means one for each CPU that the process may use.
+  int threads = 0;
+  /// Each node goes to the first of these that accepts it.
+  std::vector<std::string> backends = {"cpu", "reference"};
+  /// Off, the graph runs as imported, with no rewrites or fusions.
+  bool optimize = true;
+};
+
+/// One node of a planned model, and where it runs.
+struct PlannedNode {
+  std::string primitive;
+  std::string origin;  ///< Where in the source model it came from.
+  std::vector<TensorType> inputs;
+  std::vector<TensorType> outputs;
+  std::string backend;
+  std::string fallback_reason;  ///< Why the backends before that one declined; empty if none did.
+};
+
+/// How a model runs for one set of input shapes.
+struct PlanSummary {
+  std::vector<PlannedNode> nodes;
+  std::vector<TensorType> outputs;
+  size_t arena_bytes = 0;  ///< What each session adds.
+};
+
+class Program;
+
+/// The working memory for runs of one model. One thread may use it at a time.
+class ULNA_API Session {
+ public:
+  Session(Session&&) noexcept;
+  Session& operator=(Session&&) noexcept;
+  ~Session();
+
+  /// Takes inputs in the model's order, and returns fresh outputs in the model's order. Only the
+  /// dtype and shape of an input count: its stored values have the model's quantisation.
+  std::vector<Tensor> run(std::span<const Tensor> inputs);
+  std::vector<Tensor> run(std::initializer_list<Tensor> inputs) {
+    return run(std::span(inputs.begin(), inputs.size()));
+  }
+
+  /// Returns the session to its state when new, which gives back its working memory.
+  void reset();
+
+ private:
+  friend class Model;
+  struct State;
+  explicit Session(std::shared_ptr<const Program> program);
+
+  std::unique_ptr<State> state_;
+};
+
+/// A loaded network. Copies share it, and every function is safe to call from many threads.
+class ULNA_API Model {
+ public:
+  explicit Model(std::shared_ptr<const Program> program);
+
+  std::span<const TensorInfo> inputs() const;
+  std::span<const TensorInfo> outputs() const;
+  /// The options in force, with the thread count resolved.
+  const Options& options() const;
+
+  /// As Session::run, in a session that the model keeps.
+  std::vector<Tensor> run(std::span<const Tensor> inputs) const;
+  std::vector<Tensor> run(std::initializer_list<Tensor> inputs) const {
+    return run(std::span(inputs.begin(), inputs.size()));
+  }
+
+  Session session() const;
+
+  /// Plans for one shape per input, as a first run with them would.
+  PlanSummary plan(std::span<const Shape> input_shapes) const;
+
+ private:
+  struct IdleSessions;
+
+  std::shared_ptr<const Program> program_;
+  std::shared_ptr<IdleSessions> idle_;
+};
+
+/// Maps a model file, which must not be overwritten in place while the model lives.
+ULNA_API Model load(const std::filesystem::path& path, const Options& options = {});
+/// Copies a model file's bytes.
+ULNA_API Model load(std::span<const std::byte> bytes, const Options& options = {});
+/// Prepares a network made with Builder.
+ULNA_API Model load(Graph graph, const Options& options = {});
+
+struct BackendInfo {
+  std::string name;
+  std::string description;
+};
+
+/// The backends that Options may name.
+ULNA_API std::vector<BackendInfo> backends();
+
+ULNA_API std::string_view version();
+
+}  // namespace ulna

@@ -1,0 +1,6 @@
+// The whole public C++ API.
+#pragma once
+
+#include "ulna/builder.h"
+#include "ulna/error.h"
+#include "ulna/model.h"

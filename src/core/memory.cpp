@@ -1,0 +1,67 @@
+#include "core/memory.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdlib>
+#include <system_error>
+
+#include "core/text.h"
+
+namespace ulna {
+namespace {
+
+constexpr size_t cache_line = 64;
+
+[[noreturn]] void fail_with_errno() {
+  fail("cannot read the file: {}", std::generic_category().message(errno));
+}
+
+struct Descriptor {
+  explicit Descriptor(int opened) : number(opened) {
+    if (number < 0) fail_with_errno();
+  }
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+  ~Descriptor() { close(number); }
+  int number;
+};
+
+}  // namespace
+
+// Aligns by hand, as glibc's aligned_alloc bypasses the per-thread cache that makes malloc quick.
+std::shared_ptr<std::byte> allocate(size_t bytes) {
+  size_t space = bytes + cache_line;
+  void* block = std::malloc(space);
+  require(block != nullptr, "out of memory: {} bytes were refused", bytes);
+  void* aligned = block;
+  std::align(cache_line, bytes, aligned, space);
+  return {static_cast<std::byte*>(aligned), [block](std::byte*) { std::free(block); }};
+}
+
+SharedBytes map_file(const std::filesystem::path& path) {
+  // Without O_NONBLOCK, opening a pipe would wait for a writer.
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  struct stat status{};
+  if (fstat(file.number, &status) != 0) fail_with_errno();
+  require(S_ISREG(status.st_mode), "this is a {}, not a file",
+          S_ISDIR(status.st_mode) ? "folder" : "pipe or device");
+  const auto size = static_cast<size_t>(status.st_size);
+  if (size == 0) return {};
+  void* start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.number, 0);
+  if (start == MAP_FAILED) fail_with_errno();
+  return {{static_cast<const std::byte*>(start), size},
+          std::shared_ptr<void>(start, [size](void* mapping) { munmap(mapping, size); })};
+}
+
+SharedBytes copy_bytes(std::span<const std::byte> bytes) {
+  const std::shared_ptr<std::byte> copy = allocate(bytes.size());
+  std::ranges::copy(bytes, copy.get());
+  return {{copy.get(), bytes.size()}, copy};
+}
+
+}  // namespace ulna

@@ -1,0 +1,88 @@
+#include "ulna/builder.h"
+
+#include <algorithm>
+
+#include "core/text.h"
+
+namespace ulna {
+namespace {
+
+void require_new_name(std::span<const Port> ports, const std::string& name, const char* kind) {
+  require(std::ranges::find(ports, name, &Port::name) == ports.end(),
+          "the graph already has an {} named \"{}\"; pick another name", kind, name);
+}
+
+}  // namespace
+
+Value Builder::define(TensorType type, std::optional<Constant> constant, int32_t producer) {
+  graph_.values_.push_back(
+      std::make_shared<Graph::Definition>(Graph::Definition{std::move(type), std::move(constant)}));
+  graph_.producers_.push_back(producer);
+  return {static_cast<int32_t>(graph_.values_.size() - 1)};
+}
+
+const TensorType& Builder::type(Value value) const {
+  require(value.id >= 0 && value.id < std::ssize(graph_.values_),
+          "value {} is not part of this graph", value.id);
+  return graph_.type(value);
+}
+
+Value Builder::input(std::string name, TensorType type) {
+  type.validate();
+  require_new_name(graph_.inputs_, name, "input");
+  const Value value = define(std::move(type), std::nullopt, -1);
+  graph_.inputs_.push_back({std::move(name), value});
+  return value;
+}
+
+Value Builder::constant(Constant constant) {
+  TensorType type = constant.type();
+  return define(std::move(type), std::move(constant), -1);
+}
+
+void Builder::output(std::string name, Value value) {
+  type(value);
+  require_new_name(graph_.outputs_, name, "output");
+  graph_.outputs_.push_back({std::move(name), value});
+}
+
+Value Builder::add(Op op, std::vector<Value> inputs) {
+  const std::string_view name = op.name();
+  const std::vector<Value> outputs = add_multiple(std::move(op), std::move(inputs));
+  require(outputs.size() == 1, "{} has {} outputs; use add_multiple", name, outputs.size());
+  return outputs.front();
+}
+
+std::vector<Value> Builder::add_multiple(Op op, std::vector<Value> inputs) {
+  std::vector<Value> outputs;
+  try {
+    std::vector<TensorType> input_types;
+    input_types.reserve(inputs.size());
+    for (const Value input : inputs) input_types.push_back(type(input));
+    std::vector<TensorType> types = op.infer(input_types);
+    require(!types.empty(), "a primitive needs at least one output");
+    for (const TensorType& inferred : types) inferred.validate();
+
+    if (std::ranges::all_of(types, [](const TensorType& t) { return t.elements() == 0; })) {
+      for (TensorType& empty : types) outputs.push_back(constant(Tensor(std::move(empty))));
+      return outputs;
+    }
+    if (std::ranges::all_of(inputs, [&](Value input) { return graph_.constant(input); })) {
+      std::vector<Constant> known;
+      known.reserve(inputs.size());
+      for (const Value input : inputs) known.push_back(*graph_.constant(input));
+      for (Constant& folded : Constant::fold(op, known, types)) {
+        outputs.push_back(constant(std::move(folded)));
+      }
+      return outputs;
+    }
+    const auto position = static_cast<int32_t>(graph_.nodes_.size());
+    for (TensorType& made : types) outputs.push_back(define(std::move(made), {}, position));
+  } catch (const Error& error) {
+    fail("{}: {}", op.name(), error.what());
+  }
+  graph_.nodes_.push_back({std::move(op), std::move(inputs), outputs, label_});
+  return outputs;
+}
+
+}  // namespace ulna

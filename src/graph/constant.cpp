@@ -1,0 +1,124 @@
+#include "ulna/constant.h"
+
+#include <algorithm>
+#include <map>
+#include <mutex>
+#include <optional>
+
+#include "ulna/ops/layout.h"
+
+namespace ulna {
+namespace {
+
+/// Up to this size, computing a constant again costs less than remembering it.
+constexpr size_t small_bytes = 1024;
+/// A recipe this deep is computed and kept, which bounds the work and the stack of `value()`.
+constexpr int max_recipe_depth = 6;
+
+bool is_small(const TensorType& type) { return type.bytes() <= small_bytes; }
+
+std::vector<Tensor> compute(const Op& op, std::span<const Constant> inputs,
+                            const TensorType& type) {
+  std::vector<Tensor> values;
+  values.reserve(inputs.size());
+  for (const Constant& input : inputs) values.push_back(input.value());
+  if (op.is<ops::Reshape, ops::Bitcast>() && size_of(type.dtype) <= size_of(values[0].dtype())) {
+    return {Tensor(type, values[0].bytes(), values[0].storage())};
+  }
+  return op(values);
+}
+
+}  // namespace
+
+// A constant holds its inputs, but only observes what was made from it: that lives for as long as
+// some plan uses it.
+struct Constant::State {
+  TensorType type;
+  std::optional<Tensor> kept;
+
+  std::optional<Op> op;
+  std::vector<Constant> inputs;
+  int depth = 0;
+
+  std::recursive_mutex mutex;  // Guards the rest. Deriving asks for the value under it.
+  std::weak_ptr<std::byte> computed;
+  std::vector<std::weak_ptr<State>> folds;
+  std::map<std::string, std::weak_ptr<const void>> derived;
+};
+
+Constant::Constant(Tensor value) : state_(std::make_shared<State>()) {
+  state_->type = value.type();
+  state_->kept = std::move(value);
+}
+
+std::vector<Constant> Constant::fold(const Op& op, std::span<const Constant> inputs,
+                                     std::span<const TensorType> types) {
+  const auto largest = std::ranges::max_element(
+      inputs, {}, [](const Constant& input) { return input.type().bytes(); });
+  if (types.size() != 1 || inputs.empty() || (is_small(largest->type()) && is_small(types[0]))) {
+    std::vector<Constant> outputs;
+    for (Tensor& output : compute(op, inputs, types[0])) outputs.emplace_back(std::move(output));
+    return outputs;
+  }
+
+  State& origin = *largest->state_;
+  std::unique_lock lock(origin.mutex);
+  std::erase_if(origin.folds, [](const auto& fold) { return fold.expired(); });
+  for (const auto& fold : origin.folds) {
+    const std::shared_ptr<State> known = fold.lock();
+    if (known && known->op == op && std::ranges::equal(known->inputs, inputs)) {
+      return {Constant(known)};
+    }
+  }
+  lock.unlock();
+
+  const auto state = std::make_shared<State>();
+  state->type = types[0];
+  int depth = 0;
+  for (const Constant& input : inputs) depth = std::max(depth, input.state_->depth + 1);
+  if (is_small(types[0]) || depth > max_recipe_depth) {
+    state->kept = compute(op, inputs, types[0]).front();
+  }
+  if (depth <= max_recipe_depth) {
+    state->op = op;
+    state->inputs.assign(inputs.begin(), inputs.end());
+    state->depth = depth;
+    lock.lock();
+    origin.folds.push_back(state);
+  }
+  return {Constant(state)};
+}
+
+const TensorType& Constant::type() const { return state_->type; }
+
+Tensor Constant::value() const {
+  if (state_->kept) return *state_->kept;
+  const std::scoped_lock lock(state_->mutex);
+  if (const auto storage = state_->computed.lock()) return {type(), storage.get(), storage};
+  Tensor result = compute(state_->op.value(), state_->inputs, type()).front();
+  state_->computed = result.storage();
+  return result;
+}
+
+std::shared_ptr<const void> Constant::derive_erased(
+    const std::string& key, const std::function<std::shared_ptr<const void>()>& make) const {
+  const std::scoped_lock lock(state_->mutex);
+  std::erase_if(state_->derived, [](const auto& entry) { return entry.second.expired(); });
+  if (auto known = state_->derived[key].lock()) return known;
+  // The result holds this constant, so that a later trace finds the same origin.
+  using Holder = std::pair<std::shared_ptr<const void>, Constant>;
+  const auto holder = std::make_shared<Holder>(make(), *this);
+  std::shared_ptr<const void> result(holder, holder->first.get());
+  state_->derived[key] = result;
+  return result;
+}
+
+bool Constant::operator==(const Constant& other) const {
+  if (state_ == other.state_) return true;
+  if (!is_small(type()) || type() != other.type()) return false;
+  const Tensor ours = value();
+  const Tensor theirs = other.value();
+  return std::equal(ours.bytes(), ours.bytes() + type().bytes(), theirs.bytes());
+}
+
+}  // namespace ulna
