@@ -24,11 +24,11 @@ using Outputs = std::span<const MutableTensorView>;
 /// `evaluate` is the primitive's meaning, in plain code. It may assume types that `infer` accepted,
 /// and outputs that overlap no input. It throws Error for a bad index in the data.
 template <class T>
-concept Primitive = std::equality_comparable<T> && requires(const T& op) {
+concept Primitive = requires(const T& op) {
   { T::name } -> std::convertible_to<std::string_view>;
   op.infer(InputTypes{});
   op.evaluate(Inputs{}, Outputs{});
-};
+} && std::equality_comparable<T>;
 
 /// Holds any primitive. It is immutable, and cheap to copy.
 class ULNA_API Op {
