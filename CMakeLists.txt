@@ -24,6 +24,16 @@ include(GNUInstallDirs)
 include(cmake/dependencies.cmake)
 
 add_subdirectory(src)
+
+# The command and the Python module use the engine's public API alone. They format their messages
+# with its helpers, which it does not export, and so link their own copy.
+add_library(ulna_text STATIC EXCLUDE_FROM_ALL src/core/text.cpp)
+target_include_directories(ulna_text PUBLIC include src)
+target_link_libraries(ulna_text PUBLIC ulna_fmt)
+
+if(ULNA_BUILD_PYTHON)
+  add_subdirectory(python)
+endif()
 if(ULNA_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

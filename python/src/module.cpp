@@ -1,0 +1,168 @@
+// The extension module ulna._core. Keep ulna/_core.pyi in step with it; a test compares them.
+
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include <array>
+#include <memory>
+
+#include "arrays.h"
+#include "describe.h"
+#include "signature.h"
+#include "ulna/error.h"
+#include "ulna/model.h"
+
+namespace ulna::python {
+namespace {
+
+/// What a Python Model or Session holds.
+template <class Runner>
+struct Bound {
+  Runner runner;
+  std::shared_ptr<const Signature> signature;
+};
+
+PyObject* error_type = nullptr;  // Lives as long as the process.
+
+/// Sets Python's error from an Error, and rethrows anything else.
+void translate_error(const std::exception_ptr& thrown, void* /*payload*/ = nullptr) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const Error& error) {
+    PyErr_SetObject(error_type, decode(error.what()).ptr());
+  }
+}
+
+template <class Function>
+auto without_gil(Function function) {
+  const nb::gil_scoped_release released;
+  return function();
+}
+
+/// `run` is a plain CPython method, which the interpreter calls directly. nanobind's dispatcher
+/// would pack the arguments into a tuple, at a cost that shows on the smallest models.
+template <class Runner>
+PyObject* run(PyObject* self, PyObject* const* arguments, Py_ssize_t count) noexcept {
+  try {
+    if (!nb::inst_ready(self)) throw Error("models come from ulna.load, and sessions from a model");
+    Bound<Runner>& bound = *nb::inst_ptr<Bound<Runner>>(self);
+    std::vector<nb::object> held;
+    const std::vector<Tensor> inputs =
+        bound.signature->tensors({arguments, arguments + count}, held);
+    const std::vector<Tensor> outputs = without_gil([&] { return bound.runner.run(inputs); });
+    return bound.signature->results(outputs).release().ptr();
+  } catch (nb::python_error& error) {
+    error.restore();
+  } catch (const Error&) {
+    translate_error(std::current_exception());
+  } catch (const std::bad_alloc&) {
+    PyErr_NoMemory();
+  } catch (const std::exception& error) {
+    PyErr_SetString(PyExc_RuntimeError, error.what());
+  }
+  return nullptr;
+}
+
+template <class Runner>
+nb::class_<Bound<Runner>> bind_runner(const nb::module_& module, const char* name,
+                                      const char* doc) {
+  static std::array<PyMethodDef, 2> methods = {
+      {{"run", reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(run<Runner>)),
+        METH_FASTCALL,
+        "run($self, /, *inputs)\n--\n\n"
+        "Takes arrays in the model's order, or one dict by name. Returns a dict from each\n"
+        "output's name to a fresh array, in the model's order. The GIL is released meanwhile."}}};
+  static std::array<PyType_Slot, 2> slots = {{{Py_tp_methods, methods.data()}}};
+  return nb::class_<Bound<Runner>>(module, name, doc, nb::type_slots(slots.data()));
+}
+
+Model load_source(nb::handle source, const Options& options) {
+  if (PyObject_CheckBuffer(source.ptr()) != 0) {
+    Py_buffer buffer;
+    if (PyObject_GetBuffer(source.ptr(), &buffer, PyBUF_SIMPLE) != 0) throw nb::python_error();
+    const std::unique_ptr<Py_buffer, void (*)(Py_buffer*)> release(&buffer, PyBuffer_Release);
+    const std::span bytes(static_cast<const std::byte*>(buffer.buf), buffer.len);
+    return without_gil([&] { return ulna::load(bytes, options); });
+  }
+  std::filesystem::path path;
+  if (!nb::try_cast(source, path)) throw nb::type_error("a model is loaded from a path or bytes");
+  return without_gil([&] { return ulna::load(path, options); });
+}
+
+Bound<Model> load(nb::handle source, std::optional<int> threads,
+                  std::optional<std::vector<std::string>> backends, bool optimize) {
+  Options options{.optimize = optimize};
+  if (threads) options.threads = *threads;
+  if (backends) options.backends = std::move(*backends);
+  const Model model = load_source(source, options);
+  return {model, std::make_shared<const Signature>(model)};
+}
+
+nb::object plan(const Bound<Model>& model, const nb::args& arguments) {
+  const std::vector<Shape> shapes =
+      model.signature->shapes({PySequence_Fast_ITEMS(arguments.ptr()), arguments.size()});
+  return describe(without_gil([&] { return model.runner.plan(shapes); }));
+}
+
+nb::dict list_backends() {
+  nb::dict descriptions;
+  for (const BackendInfo& backend : backends()) {
+    descriptions[decode(backend.name)] = decode(backend.description);
+  }
+  return descriptions;
+}
+
+void bind_classes(const nb::module_& module) {
+  bind_runner<Session>(module, "Session",
+                       "The working memory for runs of one model, for one thread at a time.")
+      .def(
+          "reset", [](Bound<Session>& session) { session.runner.reset(); },
+          "Returns the session to its state when new.");
+
+  bind_runner<Model>(module, "Model", "A loaded network, which many threads may use at once.")
+      .def_prop_ro("inputs",
+                   [](const Bound<Model>& model) { return describe(model.runner.inputs()); })
+      .def_prop_ro("outputs",
+                   [](const Bound<Model>& model) { return describe(model.runner.outputs()); })
+      .def_prop_ro(
+          "threads", [](const Bound<Model>& model) { return model.runner.options().threads; },
+          "The most threads that one run uses.")
+      .def(
+          "session",
+          [](const Bound<Model>& model) {
+            return Bound<Session>{model.runner.session(), model.signature};
+          },
+          "Makes a session with its own memory and state.")
+      .def("plan", plan,
+           "Says which backend runs each node. Takes shapes in the model's order, or one dict by\n"
+           "name; inputs without one have their default shape.");
+}
+
+}  // namespace
+}  // namespace ulna::python
+
+NB_MODULE(_core, module) {
+  using namespace ulna::python;
+  using namespace nb::literals;
+
+  import_numpy();
+  nb::set_leak_warnings(false);  // A daemon thread may rightly hold a model at exit.
+
+  error_type = PyErr_NewExceptionWithDoc("ulna.Error", "Any refusal or failure.", nullptr, nullptr);
+  if (error_type == nullptr) throw nb::python_error();
+  module.attr("Error") = nb::handle(error_type);
+  nb::register_exception_translator(translate_error);
+
+  bind_classes(module);
+  module.attr("__version__") = decode(ulna::version());
+  module.def("load", load, "source"_a, nb::kw_only(), "threads"_a = nb::none(),
+             "backends"_a = nb::none(), "optimize"_a = true,
+             "Loads a model from a path or from a file's bytes.\n\n"
+             "`threads` is the most that one run uses; the default is one for each usable CPU.\n"
+             "Each node goes to the first of `backends` that accepts it. With `optimize` off, the\n"
+             "graph runs as imported.");
+  module.def("backends", list_backends, "Each backend's name, and what it runs on here.");
+}

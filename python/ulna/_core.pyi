@@ -1,0 +1,46 @@
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from typing import Any, TypeAlias, overload
+
+from numpy.typing import ArrayLike, NDArray
+
+from ulna._records import Plan, TensorInfo
+
+_Outputs: TypeAlias = dict[str, NDArray[Any]]
+
+__version__: str
+
+class Error(Exception): ...
+
+class Model:
+    @property
+    def inputs(self) -> tuple[TensorInfo, ...]: ...
+    @property
+    def outputs(self) -> tuple[TensorInfo, ...]: ...
+    @property
+    def threads(self) -> int: ...
+    @overload
+    def run(self, inputs: Mapping[str, ArrayLike], /) -> _Outputs: ...
+    @overload
+    def run(self, /, *inputs: ArrayLike) -> _Outputs: ...
+    def session(self) -> Session: ...
+    @overload
+    def plan(self, shapes: Mapping[str, Sequence[int]], /) -> Plan: ...
+    @overload
+    def plan(self, /, *shapes: Sequence[int]) -> Plan: ...
+
+class Session:
+    @overload
+    def run(self, inputs: Mapping[str, ArrayLike], /) -> _Outputs: ...
+    @overload
+    def run(self, /, *inputs: ArrayLike) -> _Outputs: ...
+    def reset(self) -> None: ...
+
+def load(
+    source: str | PathLike[str] | bytes | bytearray | memoryview,
+    *,
+    threads: int | None = None,
+    backends: Sequence[str] | None = None,
+    optimize: bool = True,
+) -> Model: ...
+def backends() -> dict[str, str]: ...

@@ -1,0 +1,89 @@
+"""What a model says about itself. The extension module fills these in, field by field in order."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Quantization:
+    """A stored integer q means the real number (q - zero_point) * scale.
+
+    There is one pair for the tensor, with `axis` None, or one for each index of `axis`.
+    """
+
+    scales: tuple[float, ...]
+    zero_points: tuple[int, ...]
+    axis: int | None
+
+    @property
+    def scale(self) -> float:
+        """The only scale. Raises ValueError if there is one for each channel."""
+        (scale,) = self.scales
+        return scale
+
+    @property
+    def zero_point(self) -> int:
+        """The only zero point. Raises ValueError if there is one for each channel."""
+        (zero_point,) = self.zero_points
+        return zero_point
+
+
+@dataclass(frozen=True)
+class Metadata:
+    """What the model file's metadata says about a tensor; empty or None where it says nothing."""
+
+    mean: tuple[float, ...]
+    """An image's real values are (pixel - mean) / stddev: one value each, or one per channel."""
+    stddev: tuple[float, ...]
+    sample_rate: int | None
+    labels_file: str | None
+    """A member of the zip archive that ends the model file, which `zipfile` opens."""
+    labels_by_value: bool
+    """Whether the tensor's values index the labels, where otherwise its last axis does."""
+
+
+@dataclass(frozen=True)
+class TensorInfo:
+    """An input or output of a model."""
+
+    name: str
+    shape: tuple[int | None, ...]
+    """None stands for a length that may vary."""
+    default_shape: tuple[int, ...]
+    """The shape that the model was saved with."""
+    dtype: np.dtype[Any]
+    quantization: Quantization | None
+    metadata: Metadata
+
+
+@dataclass(frozen=True)
+class TensorType:
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+    quantization: Quantization | None
+
+
+@dataclass(frozen=True)
+class PlannedNode:
+    """One node of a planned model, and where it runs."""
+
+    primitive: str
+    origin: str
+    """Where in the source model it came from."""
+    inputs: tuple[TensorType, ...]
+    outputs: tuple[TensorType, ...]
+    backend: str
+    fallback_reason: str | None
+    """Why the backends before that one declined, if any did."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How a model runs for one set of input shapes."""
+
+    nodes: tuple[PlannedNode, ...]
+    outputs: tuple[TensorType, ...]
+    arena_bytes: int
+    """The memory that each session adds."""
