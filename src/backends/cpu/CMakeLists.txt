@@ -1,0 +1,1 @@
+target_sources(ulna_engine PRIVATE cpu_backend.cpp)

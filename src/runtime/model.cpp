@@ -1,0 +1,47 @@
+#include "ulna/model.h"
+
+#include <mutex>
+
+#include "runtime/program.h"
+
+namespace ulna {
+
+/// The sessions behind Model::run: as many as there have been callers at once.
+struct Model::IdleSessions {
+  Session take(const Model& model) {
+    const std::scoped_lock lock(mutex);
+    if (sessions.empty()) return model.session();
+    Session session = std::move(sessions.back());
+    sessions.pop_back();
+    return session;
+  }
+
+  void give_back(Session session) {
+    const std::scoped_lock lock(mutex);
+    sessions.push_back(std::move(session));
+  }
+
+  std::mutex mutex;
+  std::vector<Session> sessions;
+};
+
+Model::Model(std::shared_ptr<const Program> program)
+    : program_(std::move(program)), idle_(std::make_shared<IdleSessions>()) {}
+
+std::span<const TensorInfo> Model::inputs() const { return program_->inputs(); }
+std::span<const TensorInfo> Model::outputs() const { return program_->outputs(); }
+const Options& Model::options() const { return program_->options(); }
+Session Model::session() const { return Session(program_); }
+
+std::vector<Tensor> Model::run(std::span<const Tensor> inputs) const {
+  Session session = idle_->take(*this);
+  std::vector<Tensor> outputs = session.run(inputs);
+  idle_->give_back(std::move(session));
+  return outputs;
+}
+
+PlanSummary Model::plan(std::span<const Shape> input_shapes) const {
+  return program_->plan_for(input_shapes)->summary();
+}
+
+}  // namespace ulna
