@@ -10,7 +10,7 @@
 namespace ulna::ops {
 
 inline float dequantize(int64_t stored, float scale, int32_t zero_point) {
-  return static_cast<float>(stored - zero_point) * scale;
+  return static_cast<float>(static_cast<double>(stored) - zero_point) * scale;
 }
 
 /// Rounds half to even, adds the zero point and clamps. NaN gives the lowest value.
