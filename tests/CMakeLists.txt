@@ -1,0 +1,22 @@
+# GoogleTest is compiled here, so that it matches cross and sanitizer builds.
+find_path(ULNA_GOOGLETEST_DIR src/gtest-all.cc PATHS /usr/src/googletest/googletest
+          NO_CMAKE_FIND_ROOT_PATH)
+if(NOT ULNA_GOOGLETEST_DIR)
+  message(FATAL_ERROR "GoogleTest's sources are missing. Run `make setup`, or install googletest.")
+endif()
+add_library(ulna_googletest STATIC ${ULNA_GOOGLETEST_DIR}/src/gtest-all.cc
+                                   ${ULNA_GOOGLETEST_DIR}/src/gtest_main.cc)
+target_include_directories(ulna_googletest SYSTEM PUBLIC ${ULNA_GOOGLETEST_DIR}/include
+                                                  PRIVATE ${ULNA_GOOGLETEST_DIR})
+target_compile_options(ulna_googletest PRIVATE -O0)
+set_target_properties(ulna_googletest PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+
+function(ulna_test_executable name folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  add_executable(${name} ${sources})
+  target_include_directories(${name} PRIVATE cpp)
+  target_link_libraries(${name} PRIVATE ulna_engine ulna_googletest)
+  add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
+endfunction()
+
+ulna_test_executable(ulna_kernel_tests cpp/kernels)

@@ -1,0 +1,470 @@
+// Cases of one node each, with shapes that end in the middle of a vector or a tile.
+#include <algorithm>
+#include <limits>
+
+#include "kernels/draft.h"
+#include "ops/elements.h"
+#include "ops/rules.h"
+#include "ops/tabulate.h"
+
+namespace ulna::test {
+namespace {
+
+using ops::BinaryFn;
+using ops::UnaryFn;
+
+constexpr double epsilon = std::numeric_limits<float>::epsilon();
+
+/// For a float32 sum of `count` terms whose partial sums stay near `size`. Rounding errors add up
+/// like a random walk.
+Tolerance sum_tolerance(int64_t count, double size = 1) {
+  return {.absolute = 2 * epsilon * size * (4 + std::sqrt(static_cast<double>(count))),
+          .relative = 4 * epsilon};
+}
+
+/// Puts the values that vector code most often gets wrong among a float32 tensor's.
+Tensor with_special_values(Draft& d, Tensor tensor) {
+  if (tensor.dtype() != DType::float32 || !d.one_in(3)) return tensor;
+  for (float& value : tensor.values<float>()) {
+    if (!d.one_in(6)) continue;
+    value = d.pick({0.0F, -0.0F, 0.5F, -1.5F, 2.5F, 60.0F, -60.0F, 200.0F, -200.0F, 3e9F, -3e9F,
+                    1e30F, -1e30F, INFINITY, -INFINITY, NAN});
+  }
+  return tensor;
+}
+
+struct Geometry {
+  Shape image;  ///< Without the channels.
+  Dims kernel;
+  ops::Window window;
+};
+
+enum class Slider : uint8_t { conv, transposed, pool };
+
+Geometry any_geometry(Draft& d, Slider slider) {
+  const int rank = d.pick({1, 2, 2, 2, 2, 2, 2, 3});
+  const bool square = d.one_in(2);
+  const bool dilated = d.one_in(5);
+  const int64_t common_kernel = d.pick({1, 1, 2, 3, 3, 3, 5});
+  const int64_t common_stride = d.pick({1, 1, 2});
+  const bool padded = !d.one_in(3);
+  Geometry g{.image = {d.one_in(5) ? d.integer(2, 3) : 1}};
+  for (int axis = 0; axis < rank; ++axis) {
+    int64_t kernel = square ? common_kernel : d.integer(1, rank == 3 ? 3 : 7);
+    if (rank == 1 && d.one_in(4)) kernel = d.integer(8, 130);
+    const int64_t dilation = dilated ? d.integer(1, 4) : 1;
+    const int64_t extent = (kernel - 1) * dilation + 1;
+    const int64_t most = slider == Slider::conv && !square ? extent + 1 : extent - 1;
+    int64_t before = padded ? (square ? most / 2 : d.integer(0, most)) : 0;
+    int64_t after = padded ? (square ? most - before : d.integer(0, most)) : 0;
+    int64_t length = axis == rank - 1 ? d.width() : d.integer(1, rank == 3 ? 4 : 12);
+    const int64_t stride = square ? common_stride : d.integer(1, 4);
+    if (slider == Slider::transposed) {
+      length = std::min<int64_t>(length, 60);
+      after = std::min(after, extent - 1 - before) - (d.one_in(4) ? d.integer(0, stride) : 0);
+    } else {
+      length = std::max({length, extent - before - after, slider == Slider::pool ? dilation : 1});
+    }
+    g.image.push_back(length);
+    g.kernel.push_back(kernel);
+    g.window.strides.push_back(stride);
+    g.window.dilations.push_back(dilation);
+    g.window.pad_before.push_back(before);
+    g.window.pad_after.push_back(after);
+  }
+  return g;
+}
+
+/// What a sum of products becomes. It also sets the tolerance.
+std::optional<ElementType> sum_result(Draft& d, Value x, int64_t depth) {
+  if (is_float(d.type(x).dtype)) {
+    d.tolerance = sum_tolerance(depth, 2);
+    return std::nullopt;
+  }
+  if (d.one_in(6)) return ElementType{d.pick({DType::float32, DType::int32})};
+  if (d.one_in(12)) return d.element_like(d.pick({DType::int8, DType::uint8, DType::int16}));
+  return d.result_for(x, 10);
+}
+
+void expose_activated(Draft& d, Value y) { d.expose(d.one_in(2) ? y : d.activate(y)); }
+
+/// Counts are for one group. They shrink until the case is quick.
+void convolution(Draft& d, Slider slider, int64_t groups, int64_t inputs, int64_t outputs) {
+  const Geometry g = any_geometry(d, slider);
+  const int64_t products = g.image.product() * g.kernel.product();
+  while (products * groups * inputs * outputs > 3'000'000 && groups * inputs * outputs > 1) {
+    int64_t& largest =
+        groups > std::max(inputs, outputs) ? groups : (inputs > outputs ? inputs : outputs);
+    largest = (largest + 1) / 2;
+  }
+  const Value x = d.feed(d.activation(), ops::joined(g.image, {groups * inputs}));
+  const Shape weights = ops::joined(ops::joined({groups * outputs}, g.kernel), {inputs});
+  const int64_t depth = g.kernel.product() * inputs;
+  const std::vector<Value> operands = d.weigh(x, weights, 0, depth, !d.one_in(16));
+  const std::optional<ElementType> result = sum_result(d, x, depth);
+  expose_activated(d, slider == Slider::conv
+                          ? d.add(ops::Conv{g.window, groups, result}, operands)
+                          : d.add(ops::ConvTranspose{g.window, groups, result}, operands));
+}
+
+void dense_conv(Draft& d) {
+  const int64_t inputs = d.one_in(5) ? d.integer(1, 4) : d.channels();
+  convolution(d, Slider::conv, 1, inputs, d.channels());
+}
+
+void grouped_conv(Draft& d) {
+  const int64_t groups = d.integer(2, 6);
+  const int64_t inputs = d.integer(2, 20);
+  convolution(d, Slider::conv, groups, inputs, d.integer(1, 36));
+}
+
+void depthwise_conv(Draft& d) {
+  const int64_t groups = d.channels();
+  convolution(d, Slider::conv, groups, 1, d.one_in(4) ? d.integer(2, 8) : 1);
+}
+
+void transposed_conv(Draft& d) {
+  const int64_t groups = d.one_in(5) ? d.integer(2, 9) : 1;
+  const int64_t inputs = groups > 1 ? d.integer(1, 4) : d.channels();
+  convolution(d, Slider::transposed, groups, inputs, groups > 1 ? d.integer(1, 4) : d.channels());
+}
+
+void matmul(Draft& d) {
+  const Shape batch = d.one_in(2) ? Shape{} : Shape{d.integer(1, 3), d.integer(1, 3)};
+  const int64_t k = d.one_in(10) ? d.integer(500, 2500) : d.channels();
+  const int64_t n = d.channels();
+  const int64_t most_rows = std::max<int64_t>(1, 2'000'000 / (k * n * batch.product()));
+  const int64_t m = d.one_in(4) ? 1 : std::min(d.width(), most_rows);
+  const bool transpose_b = d.one_in(2);
+  const Shape a_shape = ops::joined(d.one_in(4) ? d.broadcastable_to(batch) : batch, {m, k});
+  const Shape b_shape = ops::joined(d.one_in(2) ? d.broadcastable_to(batch) : Shape{},
+                                    transpose_b ? Shape{n, k} : Shape{k, n});
+  const ElementType element = d.activation();
+  const bool constant_b = !d.one_in(3);
+  const Tensor a = d.noise(element, a_shape);
+  const Value x = constant_b || !d.one_in(5) ? d.feed(a) : d.constant(a);
+  std::vector<Value> operands =
+      d.weigh(x, b_shape, b_shape.rank() - (transpose_b ? 2 : 1), k, constant_b);
+  if (!constant_b && element.quantization && d.one_in(2)) {  // Two activations, as in attention.
+    const double span = 3 / std::sqrt(static_cast<double>(k));
+    operands = {x, d.feed(d.element_like(element.dtype, span), b_shape)};
+  }
+  expose_activated(d, d.add(ops::MatMul{transpose_b, sum_result(d, x, k)}, operands));
+}
+
+/// Every operand lies at an end of its range, which saturates or overflows any narrow partial sum.
+void extreme_sums(Draft& d) {
+  double largest_product = 1;
+  const auto extreme = [&](DType dtype, const Shape& shape) {
+    const auto [lowest, highest] = range_of(dtype);
+    const int64_t value = d.pick({lowest, highest});
+    const int64_t zero_point = d.pick({int64_t{0}, lowest + highest - value});
+    largest_product *= static_cast<double>(std::max<int64_t>(1, std::abs(value - zero_point)));
+    return d.integers({dtype, shape, {1, static_cast<int32_t>(zero_point)}}, {value, value});
+  };
+  const bool depthwise = d.one_in(4);
+  const int64_t kernel = depthwise ? d.pick({3, 5, 7, 25}) : d.pick({1, 1, 3});
+  // The longest sums pass 32 bits even with 8-bit operands.
+  const int64_t channels =
+      depthwise ? d.channels() : (kernel == 1 && d.one_in(6) ? 70'000 : d.integer(2, 1500));
+  const int64_t outputs = depthwise ? channels : d.integer(1, 20);
+  const Shape weight_shape = {outputs, kernel, kernel, depthwise ? 1 : channels};
+  const DType dtype = d.pick({DType::int8, DType::uint8, DType::int16});
+  const Value x = d.feed(extreme(dtype, {1, kernel, kernel + d.integer(0, 4), channels}));
+  const Tensor weights =
+      extreme(dtype == DType::uint8 && d.one_in(2) ? dtype : DType::int8, weight_shape);
+  const double largest_sum = largest_product * static_cast<double>(weight_shape.product(1, 4));
+  const ElementType result = d.one_in(2) ? d.element_like(dtype, 4 * largest_sum)
+                                         : ElementType{d.pick({DType::float32, DType::int32})};
+  if (kernel == 1 && d.one_in(2)) {
+    const Value b = d.reshape(d.feed_or_constant(weights), {outputs, channels});
+    return d.expose(d.add(ops::MatMul{true, result}, {x, b}));
+  }
+  d.expose(d.add(ops::Conv{{}, depthwise ? channels : 1, result}, {x, d.constant(weights)}));
+}
+
+void unary(Draft& d) {
+  ops::Unary op{d.between(UnaryFn::abs, UnaryFn::logical_not), static_cast<float>(d.real(-1, 1.5))};
+  if (d.one_in(8)) op.fn = UnaryFn::clamp;
+  op.beta = d.one_in(3) ? INFINITY : op.alpha + static_cast<float>(d.real(0, 3));
+  ElementType element = op.fn <= UnaryFn::clamp ? d.any_element() : d.activation();
+  if (element.dtype == DType::boolean) element = {DType::int32};
+  if (op.fn == UnaryFn::logical_not) element = {DType::boolean};
+  Tensor values = d.noise(element, d.any_shape());
+  if (element.dtype == DType::float32) {
+    const double reach = d.pick({0.01, 2.0, 10.0, 80.0});
+    const bool positive =
+        op.fn == UnaryFn::sqrt || op.fn == UnaryFn::rsqrt || op.fn == UnaryFn::log;
+    values =
+        with_special_values(d, d.floats(values.type(), positive ? -reach / 20 : -reach, reach));
+    if (op.fn > UnaryFn::sqrt) d.tolerance = {.absolute = 4 * epsilon, .relative = 8 * epsilon};
+  }
+  const Value x = d.feed(values);
+  if (!d.one_in(4)) op.result = d.result_for(x);
+  d.expose(d.add(op, {x}));
+}
+
+void binary(Draft& d) {
+  const BinaryFn fn = d.between(BinaryFn::add, d.one_in(3) ? BinaryFn::mul : BinaryFn::logical_or);
+  ElementType element = d.activation();
+  if (d.one_in(6)) element = {d.pick({DType::int32, DType::int64})};
+  if (fn >= BinaryFn::logical_and) element = {DType::boolean};
+  const bool plain_integer = is_integer(element.dtype) && !element.quantization;
+  const Shape shape = d.any_shape();
+  const auto operand = [&](bool second) {
+    const Shape own = d.one_in(second ? 2 : 4) ? d.broadcastable_to(shape) : shape;
+    if (plain_integer && second && fn >= BinaryFn::div && fn <= BinaryFn::pow) {
+      const bool negative = fn != BinaryFn::pow && d.one_in(2);
+      return d.integers({element.dtype, own}, negative ? IntegerRange{-9, -1} : IntegerRange{1, 9});
+    }
+    // Few distinct values, so that some are equal.
+    if (fn >= BinaryFn::equal && d.one_in(2)) {
+      return d.integers({element.dtype, own, element.quantization}, {0, 1});
+    }
+    return d.noise(element.quantization && !d.one_in(4) ? d.element_like(element.dtype) : element,
+                   own);
+  };
+  const Tensor a = operand(false);
+  const Tensor b = operand(true);
+  const int constant_side = d.index(5);
+  const Value left = constant_side == 0 ? d.constant(a) : d.feed(a);
+  const Value right = constant_side == 1 || constant_side == 2 ? d.constant(b) : d.feed(b);
+  if (fn == BinaryFn::pow) d.tolerance = {.relative = 32 * epsilon};
+  if (fn == BinaryFn::div) d.tolerance = {.relative = 2 * epsilon};
+  if (fn >= BinaryFn::equal) return d.expose(d.add(ops::Binary{fn}, {left, right}));
+  expose_activated(d, d.add(ops::Binary{fn, d.result_for(left, 10)}, {left, right}));
+}
+
+void select(Draft& d) {
+  const Shape shape = d.any_shape();
+  const ElementType element = d.any_element();
+  const auto some_shape = [&] { return d.one_in(2) ? shape : d.broadcastable_to(shape); };
+  d.expose(d.add(ops::Select{}, {d.feed({DType::boolean}, some_shape()),
+                                 d.feed_or_constant(d.noise(element, some_shape())),
+                                 d.feed_or_constant(d.noise(element, some_shape()))}));
+}
+
+void convert(Draft& d) {
+  const Shape shape = d.any_shape();
+  const auto element = [&] {
+    ElementType chosen = d.any_element();
+    if (!chosen.quantization || !d.one_in(10)) return chosen;
+    const int axis = d.index(shape.rank());
+    std::vector<float> scales(shape[axis]);
+    for (float& scale : scales)
+      scale = chosen.quantization.scale() * static_cast<float>(d.real(0.5, 2));
+    chosen.quantization = {scales, std::vector(scales.size(), chosen.quantization.zero_point()),
+                           axis};
+    return chosen;
+  };
+  const ElementType from = element();
+  ElementType to = element();
+  if (from.dtype == DType::uint8 && from.quantization && d.one_in(3)) {
+    to = {DType::int8, {from.quantization.scale(), from.quantization.zero_point() - 128}};
+  }
+  d.expose(d.add(ops::Convert{to}, {d.feed(with_special_values(d, d.noise(from, shape)))}));
+}
+
+void table(Draft& d) {
+  const ElementType from = d.element_like(d.one_in(8) ? d.pick({DType::int16, DType::uint16})
+                                                      : d.pick({DType::int8, DType::uint8}));
+  const Tensor entries = d.noise(d.one_in(3) ? d.any_element() : d.element_like(from.dtype),
+                                 ops::every_value(from).shape());
+  d.expose(d.add(ops::Table{}, {d.feed(from, d.any_shape()),
+                                d.one_in(8) ? d.feed(entries) : d.constant(entries)}));
+}
+
+void dynamic_quantize(Draft& d) {
+  const double reach = d.pick({0.0, 1e-3, 1.0, 1.0, 500.0});
+  const Tensor x =
+      d.floats({DType::float32, d.any_shape(2)}, reach * d.real(-1, 0.3), reach * d.real(-0.3, 1));
+  for (const Value y : d.add_multiple(ops::DynamicQuantize{d.one_in(2)}, {d.feed(x)})) d.expose(y);
+}
+
+void pool(Draft& d) {
+  const Geometry g = any_geometry(d, Slider::pool);
+  const int64_t most = std::max<int64_t>(1, 1'000'000 / (g.image.product() * g.kernel.product()));
+  const Value x = d.feed(d.activation(), ops::joined(g.image, {std::min(d.channels(), most)}));
+  ops::Pool op{d.between(ops::PoolFn::max, ops::PoolFn::average), g.kernel, g.window};
+  if (d.one_in(10)) op = {op.fn, ops::axes_of(g.image, 1, g.image.rank())};
+  if (op.fn == ops::PoolFn::average) d.tolerance = sum_tolerance(1);
+  expose_activated(d, d.add(op, {x}));
+}
+
+void reduce(Draft& d) {
+  using enum ops::ReduceFn;
+  ops::Reduce op{d.pick({sum, sum, mean, mean, mean, product, min, max, max})};
+  const Shape shape = d.any_shape();
+  int64_t count = 1;
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    if (!d.one_in(2)) continue;
+    op.axes.push_back(axis);
+    count *= shape[axis];
+  }
+  ElementType element = d.one_in(8) ? ElementType{DType::int32} : d.activation();
+  if (op.fn >= min && d.one_in(10)) element = {DType::boolean};
+  const bool near_one = op.fn == product && element.dtype == DType::float32;
+  const Value x =
+      d.feed(near_one ? d.floats({element.dtype, shape}, 0.9, 1.1) : d.noise(element, shape));
+  const double size = op.fn == sum ? std::sqrt(static_cast<double>(count)) : 1;
+  if (op.fn < min && !d.one_in(4)) op.result = d.result_for(x, 6 * size * d.real(1, size));
+  if (op.fn == product) d.tolerance = {.relative = sum_tolerance(count).absolute};
+  if (op.fn < product) d.tolerance = sum_tolerance(op.fn == sum ? count : 1, 2 * size);
+  d.expose(d.add(op, {x}));
+}
+
+/// Noise, or so few distinct values that the order of equal ones shows.
+Value feed_with_ties(Draft& d, const Shape& shape) {
+  const ElementType element = d.any_element();
+  if (d.one_in(2)) return d.feed(element, shape);
+  return d.feed(d.integers({element.dtype, shape, element.quantization}, {0, 9}));
+}
+
+void arg_reduce(Draft& d) {
+  const Shape shape = d.any_shape();
+  const ops::ArgReduce op{d.between(ops::ReduceFn::min, ops::ReduceFn::max),
+                          d.one_in(2) ? shape.rank() - 1 : d.index(shape.rank()),
+                          d.pick({DType::int32, DType::int64})};
+  d.expose(d.add(op, {feed_with_ties(d, shape)}));
+}
+
+void top_k(Draft& d) {
+  const Shape shape = d.any_shape();
+  const ops::TopK op{d.integer(1, shape.back())};
+  for (const Value y : d.add_multiple(op, {feed_with_ties(d, shape)})) d.expose(y);
+}
+
+void softmax(Draft& d) {
+  const Shape shape = d.one_in(8) ? Shape{d.integer(1, 3), d.integer(900, 1100)} : d.any_shape();
+  const double reach = d.pick({1.0, 8.0, 100.0});
+  const ElementType element = d.element_like(d.activation().dtype, 2 * reach);
+  const Value x = d.feed(element.quantization ? d.noise(element, shape)
+                                              : d.floats({element.dtype, shape}, -reach, reach));
+  ops::Softmax op{d.pick({1.0F, 1.0F, 0.4F, 2.0F}), d.one_in(4)};
+  op.result = d.result_for(x, op.log ? 16 : 1);
+  if (op.result && !op.log && !d.one_in(4)) {
+    const auto [lowest, highest] = range_of(element.dtype);
+    op.result->quantization = {1 / static_cast<float>(highest - lowest + 1),
+                               static_cast<int32_t>(lowest)};
+  }
+  // A logit is rounded to float32 before exp, which turns its absolute error into a relative one.
+  const double error = sum_tolerance(shape.back()).absolute + 4 * epsilon * reach * op.beta;
+  d.tolerance = op.log ? Tolerance{.absolute = error} : Tolerance{1e-30, error};
+  d.expose(d.add(op, {x}));
+}
+
+void resize(Draft& d) {
+  const Shape shape = {d.pick({1, 1, 2}), d.integer(1, 9), d.integer(1, 24), d.channels()};
+  const int64_t factor = d.pick({0, 0, 1, 2, 2, 4});
+  ops::Resize op{d.between(ops::ResizeMethod::nearest, ops::ResizeMethod::linear),
+                 factor > 0 ? shape[1] * factor : d.integer(1, 20),
+                 factor > 0 ? shape[2] * factor : d.integer(1, 50), d.one_in(3), d.one_in(2)};
+  if (op.method == ops::ResizeMethod::linear) d.tolerance = {.absolute = 8 * epsilon};
+  d.expose(d.add(op, {d.feed(d.activation(), shape)}));
+}
+
+void copy(Draft& d) {
+  Value x = d.feed(d.any_element(), d.any_shape());
+  for (int64_t steps = d.integer(1, 3); steps > 0; --steps) {
+    Shape shape = d.shape(x);
+    const int axis = d.index(shape.rank());
+    const int kind = d.index(6);
+    if (kind < 3) {
+      Dims order;
+      for (int i = 0; i < shape.rank(); ++i) order.insert(d.index(i + 1), i);
+      x = d.transpose(x, order);
+    } else if (kind < 5) {
+      const int64_t step = d.pick({1, 1, 1, 2, 3, -1, -2});
+      const int64_t start = d.integer(0, shape[axis] - 1);
+      const int64_t room = (step > 0 ? shape[axis] - 1 - start : start) / std::abs(step) + 1;
+      x = d.slice(x, axis, {start, d.one_in(2) ? room : d.integer(1, room), step});
+    } else {
+      const int added = d.index(shape.rank() + 1);
+      shape.insert(added, 1);
+      x = d.reshape(x, shape);
+      shape[added] = d.integer(2, 9);
+      x = d.broadcast(x, shape);
+    }
+  }
+  d.expose(x);
+}
+
+void concat(Draft& d) {
+  Shape shape = d.any_shape();
+  const int axis = d.one_in(2) ? shape.rank() - 1 : d.index(shape.rank());
+  const ElementType element = d.any_element();
+  std::vector<Value> parts = {d.feed(element, shape)};
+  for (int more = d.index(5); more > 0; --more) {
+    shape[axis] = d.integer(0, shape[axis] + 3);
+    parts.push_back(d.one_in(6) ? parts.front() : d.feed_or_constant(d.noise(element, shape)));
+  }
+  d.expose(d.add(ops::Concat{axis}, parts));
+}
+
+void pad(Draft& d) {
+  const Value x = d.feed(d.any_element(), d.any_shape());
+  ops::Pad op{.mode = d.one_in(2) ? ops::PadMode::constant
+                                  : d.between(ops::PadMode::reflect, ops::PadMode::symmetric)};
+  for (const int64_t length : d.shape(x)) {
+    const int64_t most =
+        op.mode == ops::PadMode::constant ? 3 : length - (op.mode == ops::PadMode::reflect);
+    for (Dims* side : {&op.before, &op.after})
+      side->push_back(d.one_in(2) ? 0 : d.integer(0, most));
+  }
+  std::vector<Value> inputs = {x};
+  if (op.mode == ops::PadMode::constant && d.one_in(2)) {
+    inputs.push_back(d.feed_or_constant(d.noise(d.type(x).element(), {})));
+  }
+  d.expose(d.add(op, inputs));
+}
+
+void gather(Draft& d) {
+  const Shape shape = d.any_shape();
+  const int axis = d.index(shape.rank());
+  const int batch_rank = d.one_in(3) ? d.index(axis + 1) : 0;
+  Shape picks = ops::axes_of(shape, 0, batch_rank);
+  for (int more = d.index(3); more > 0; --more) picks.push_back(d.integer(1, 6));
+  const Tensor indices =
+      d.integers({d.pick({DType::int32, DType::int64}), picks}, {0, shape[axis] - 1});
+  const Value x = d.feed_or_constant(d.noise(d.any_element(), shape));
+  const Value positions = d.graph().constant(x) ? d.feed(indices) : d.feed_or_constant(indices);
+  d.expose(d.add(ops::Gather{axis, batch_rank}, {x, positions}));
+}
+
+void fft(Draft& d) {
+  const int64_t stages = d.integer(0, 11);
+  const int64_t length = int64_t{1} << stages;
+  const Shape shape = {d.integer(1, stages > 8 ? 3 : 20), length, d.integer(1, 2)};
+  d.tolerance = sum_tolerance(stages, 2 * std::sqrt(static_cast<double>(length)));
+  d.expose(d.add(ops::Fft{}, {d.feed({DType::float32}, shape)}));
+}
+
+}  // namespace
+
+std::vector<Family> single_node_families() {
+  return {{"dense_conv", 300, dense_conv},
+          {"grouped_conv", 80, grouped_conv},
+          {"depthwise_conv", 250, depthwise_conv},
+          {"transposed_conv", 100, transposed_conv},
+          {"matmul", 250, matmul},
+          {"extreme_sums", 60, extreme_sums},
+          {"unary", 300, unary},
+          {"binary", 500, binary},
+          {"select", 40, select},
+          {"convert", 300, convert},
+          {"table", 50, table},
+          {"dynamic_quantize", 50, dynamic_quantize},
+          {"pool", 150, pool},
+          {"reduce", 300, reduce},
+          {"arg_reduce", 80, arg_reduce},
+          {"top_k", 20, top_k},
+          {"softmax", 100, softmax},
+          {"resize", 100, resize},
+          {"copy", 250, copy},
+          {"concat", 80, concat},
+          {"pad", 100, pad},
+          {"gather", 60, gather},
+          {"fft", 40, fft}};
+}
+
+}  // namespace ulna::test
