@@ -284,7 +284,7 @@ void image_network(Draft& d) {
 }  // namespace
 
 std::vector<Family> network_families() {
-  return {{"small_network", 200, small_network}, {"image_network", 20, image_network}};
+  return {{"small_network", 600, small_network}, {"image_network", 20, image_network}};
 }
 
 }  // namespace ulna::test
