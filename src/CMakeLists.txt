@@ -8,6 +8,7 @@ file(GLOB sources CONFIGURE_DEPENDS
 target_sources(ulna_engine PRIVATE ${sources})
 set_source_files_properties(load.cpp PROPERTIES COMPILE_DEFINITIONS ULNA_VERSION="${PROJECT_VERSION}")
 
+add_subdirectory(formats)
 add_subdirectory(backends/cpu)
 
 add_library(ulna SHARED)

@@ -1,0 +1,60 @@
+// The pieces of reading a .tflite file. Each throws Error for what is damaged or unsupported.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/memory.h"
+#include "formats/flatbuffer.h"
+#include "formats/tflite/model_generated.h"
+#include "formats/tflite/operators.h"
+#include "ulna/tensor_info.h"
+
+namespace ulna::tflite {
+
+/// A file whose FlatBuffers structure is sound. What its numbers mean is still to be checked.
+class File {
+ public:
+  explicit File(SharedBytes contents);
+
+  const schema::Model& model() const { return *model_; }
+  const schema::SubGraph& main() const { return flat::at(model_->subgraphs(), 0, "subgraph"); }
+  const std::shared_ptr<const void>& owner() const { return contents_.owner; }
+
+  std::span<const std::byte> buffer(uint32_t index) const;
+  std::span<const std::byte> custom_options(const schema::Operator& op) const;
+
+ private:
+  std::span<const std::byte> locate(const flatbuffers::Vector<uint8_t>* inside, uint64_t offset,
+                                    uint64_t size) const;
+
+  SharedBytes contents_;
+  const schema::Model* model_;
+};
+
+/// The definition of each of the file's operator codes; null for one that the main subgraph does
+/// not use. Refuses a model with operators that Ulna does not run, naming them all.
+std::vector<const Operator*> read_operator_codes(const File& file);
+
+Options read_options(const File& file, const schema::Operator& op);
+
+/// An int32 or int64 tensor keeps its scale only if it is an output of the model. Elsewhere it is
+/// an index, or a bias whose scale follows from the other operands and which old converters get
+/// wrong.
+ElementType read_element_type(const schema::Tensor& tensor, bool is_model_output);
+
+/// The elements that the file holds for a tensor, if any. They stay in the file unless they are
+/// misaligned, sparse or narrower than a byte.
+std::optional<Tensor> read_constant(const File& file, const schema::Tensor& tensor);
+
+/// Expands the stored `values` of a sparse tensor.
+Tensor densify(const TensorType& type, const schema::SparsityParameters& sparsity,
+               std::span<const std::byte> values);
+
+/// Fills in what the model's metadata says. A model runs without it, so damaged metadata is
+/// ignored.
+void read_metadata(const File& file, std::span<TensorInfo> inputs, std::span<TensorInfo> outputs);
+
+}  // namespace ulna::tflite

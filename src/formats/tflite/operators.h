@@ -1,0 +1,50 @@
+// The table of operators. To add one, give it a row and a lowering in its family's file under
+// operators/, and a test.
+#pragma once
+
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "formats/tflite/operation.h"
+
+namespace ulna::tflite {
+
+using Results = std::vector<Value>;
+
+struct Operator {
+  /// A built-in's name in the schema, or a custom operator's own.
+  std::string_view name;
+  /// Gives each output's stored values. They take the declared quantisation afterwards, so an
+  /// operator that only moves them has nothing to do about it.
+  Results (*lower)(const Operation&);
+  /// What a user should know, for the documentation.
+  std::string_view note{};
+};
+
+struct Family {
+  std::string_view title;
+  std::span<const Operator> operators;
+  bool custom = false;
+};
+
+Family linear_operators();
+Family image_operators();
+Family elementwise_operators();
+Family reduction_operators();
+Family shape_operators();
+Family layout_operators();
+Family index_operators();
+Family signal_operators();
+Family custom_operators();
+
+std::span<const Family> families();
+
+/// Null if Ulna does not run the operator.
+const Operator* find_operator(std::string_view name, bool custom);
+
+/// Adds the operation's nodes under `label`, which also starts the message of any Error, and
+/// returns its outputs with their declared element types.
+Results lower(const Operator& definition, const Operation& operation, const Label& label);
+
+}  // namespace ulna::tflite

@@ -1,0 +1,171 @@
+// Activations, arithmetic, comparisons and conversions.
+#include <cmath>
+
+#include "core/text.h"
+#include "formats/lowering/shapes.h"
+#include "formats/lowering/values.h"
+#include "formats/tflite/operators.h"
+#include "formats/tflite/operators/common.h"
+
+namespace ulna::tflite {
+namespace {
+
+using namespace lowering;
+using ops::BinaryFn;
+using ops::UnaryFn;
+
+Results map(const Operation& op, UnaryFn fn, float alpha = 0, float beta = 0) {
+  const Value x = op.input(0);
+  return {op.builder.add(ops::Unary{fn, alpha, beta, op.result_for(x)}, {x})};
+}
+
+template <UnaryFn fn>
+Results function(const Operation& op) {
+  return map(op, fn);
+}
+
+Results elu(const Operation& op) { return map(op, UnaryFn::elu, 1); }
+Results relu(const Operation& op) { return map(op, UnaryFn::clamp, 0, INFINITY); }
+Results relu6(const Operation& op) { return map(op, UnaryFn::clamp, 0, 6); }
+Results relu_0_to_1(const Operation& op) { return map(op, UnaryFn::clamp, 0, 1); }
+Results relu_n1_to_1(const Operation& op) { return map(op, UnaryFn::clamp, -1, 1); }
+
+Results leaky_relu(const Operation& op) {
+  return map(op, UnaryFn::leaky_relu, op.options<LeakyReluOptions>().alpha);
+}
+
+Results gelu(const Operation& op) {
+  return map(op, op.options<GeluOptions>().approximate ? UnaryFn::gelu_tanh : UnaryFn::gelu);
+}
+
+Value combine(const Operation& op, BinaryFn fn, Value a, Value b) {
+  return op.builder.add(ops::Binary{fn, op.result_for(a)}, {a, b});
+}
+
+template <BinaryFn fn>
+Results arithmetic(const Operation& op) {
+  return {op.activate(combine(op, fn, op.input(0), op.input(1)),
+                      op.options<ActivationOptions>().activation)};
+}
+
+Results square(const Operation& op) {
+  return {combine(op, BinaryFn::mul, op.input(0), op.input(0))};
+}
+
+Results add_n(const Operation& op) {
+  Value sum = op.input(0);
+  for (size_t i = 1; i < op.inputs.size(); ++i) sum = combine(op, BinaryFn::add, sum, op.input(i));
+  return {sum};
+}
+
+/// LiteRT applies these to the stored values, whatever they stand for.
+template <BinaryFn fn>
+Results on_stored(const Operation& op) {
+  return {binary(op.builder, fn, op.plain(0), op.plain(1))};
+}
+
+template <BinaryFn fn>
+Results extreme(const Operation& op) {
+  return {binary(op.builder, fn, op.as_output(0), op.as_output(1))};
+}
+
+template <BinaryFn fn, size_t first = 0>
+Results predicate(const Operation& op) {
+  return {binary(op.builder, fn, op.input(first), op.input(1 - first))};
+}
+
+Value choose(const Operation& op, Value condition) {
+  return op.builder.add(ops::Select{}, {condition, op.as_output(1), op.as_output(2)});
+}
+
+Results select_v2(const Operation& op) { return {choose(op, op.input(0))}; }
+
+// A vector of conditions picks along the first axis.
+Results select(const Operation& op) {
+  Shape shape = op.shape(0);
+  if (shape.rank() == 1) {
+    while (shape.rank() < op.shape(1).rank()) shape.push_back(1);
+  }
+  return {choose(op, op.builder.reshape(op.input(0), shape))};
+}
+
+Results cast(const Operation& op) {
+  Builder& builder = op.builder;
+  const DType to = op.outputs[0].dtype;
+  Value x = op.plain(0);
+  if (op.type(0).dtype == to) return {x};
+  if (op.type(0).dtype == DType::complex64) x = complex_part(builder, x, 0);
+  if (to != DType::complex64) return {builder.convert(x, {to})};
+  const Value zeros = builder.broadcast(scalar(builder, DType::float32, 0), op.shape(0));
+  return {complex_from_parts(builder, stack(builder, {to_float(builder, x), zeros}, -1))};
+}
+
+Results quantize(const Operation& op) {
+  require(static_cast<bool>(op.outputs[0].quantization), "its {} output has no scale",
+          op.outputs[0].dtype);
+  return {op.builder.convert(op.input(0), op.outputs[0])};
+}
+
+Results dequantize(const Operation& op) { return {op.builder.convert(op.input(0), op.outputs[0])}; }
+
+// Sparse constants are made dense as they are read.
+Results densify(const Operation& op) { return {op.input(0)}; }
+
+constexpr Operator operators[] = {
+    {"ABS", function<UnaryFn::abs>},
+    {"ADD", arithmetic<BinaryFn::add>},
+    {"ADD_N", add_n},
+    {"CAST", cast},
+    {"CEIL", function<UnaryFn::ceil>},
+    {"COS", function<UnaryFn::cos>},
+    {"DENSIFY", densify, "Done when the model loads."},
+    {"DEQUANTIZE", dequantize, "Of float16 too."},
+    {"DIV", arithmetic<BinaryFn::div>},
+    {"ELU", elu},
+    {"EQUAL", predicate<BinaryFn::equal>},
+    {"EXP", function<UnaryFn::exp>},
+    {"FLOOR", function<UnaryFn::floor>},
+    {"FLOOR_DIV", on_stored<BinaryFn::floor_div>},
+    {"FLOOR_MOD", on_stored<BinaryFn::floor_mod>},
+    {"GELU", gelu},
+    {"GREATER", predicate<BinaryFn::less, 1>},
+    {"GREATER_EQUAL", predicate<BinaryFn::less_equal, 1>},
+    {"HARD_SWISH", function<UnaryFn::hard_swish>},
+    {"LEAKY_RELU", leaky_relu},
+    {"LESS", predicate<BinaryFn::less>},
+    {"LESS_EQUAL", predicate<BinaryFn::less_equal>},
+    {"LOG", function<UnaryFn::log>},
+    {"LOGICAL_AND", predicate<BinaryFn::logical_and>},
+    {"LOGICAL_NOT", function<UnaryFn::logical_not>},
+    {"LOGICAL_OR", predicate<BinaryFn::logical_or>},
+    {"LOGISTIC", function<UnaryFn::sigmoid>},
+    {"MAXIMUM", extreme<BinaryFn::max>},
+    {"MINIMUM", extreme<BinaryFn::min>},
+    {"MUL", arithmetic<BinaryFn::mul>},
+    {"NEG", function<UnaryFn::neg>},
+    {"NOT_EQUAL", predicate<BinaryFn::not_equal>},
+    {"POW", arithmetic<BinaryFn::pow>},
+    {"PRELU", arithmetic<BinaryFn::prelu>},
+    {"QUANTIZE", quantize},
+    {"RELU", relu},
+    {"RELU6", relu6},
+    {"RELU_0_TO_1", relu_0_to_1},
+    {"RELU_N1_TO_1", relu_n1_to_1},
+    {"ROUND", function<UnaryFn::round>},
+    {"RSQRT", function<UnaryFn::rsqrt>},
+    {"SELECT", select},
+    {"SELECT_V2", select_v2},
+    {"SIGN", function<UnaryFn::sign>},
+    {"SIN", function<UnaryFn::sin>},
+    {"SQRT", function<UnaryFn::sqrt>},
+    {"SQUARE", square},
+    {"SQUARED_DIFFERENCE", arithmetic<BinaryFn::squared_difference>},
+    {"SUB", arithmetic<BinaryFn::sub>},
+    {"TANH", function<UnaryFn::tanh>},
+};
+
+}  // namespace
+
+Family elementwise_operators() { return {"Element-wise", operators}; }
+
+}  // namespace ulna::tflite

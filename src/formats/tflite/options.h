@@ -1,0 +1,100 @@
+// Operators' options as plain structs, which a file's tables or LiteRT's C structs can both fill.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <variant>
+
+#include "formats/lowering/normalization.h"
+#include "ulna/dims.h"
+
+namespace ulna::tflite {
+
+enum class Activation : uint8_t { none, relu, relu_n1_to_1, relu6, tanh };
+
+struct ActivationOptions {
+  Activation activation{};
+};
+
+/// Of convolutions and pools. Each list has a value for each spatial axis, in the tensor's order.
+struct WindowOptions {
+  bool same_padding = false;
+  Dims strides{};
+  Dims dilations{};  ///< Empty for none.
+  Dims kernel{};     ///< Of pools only.
+  Activation activation{};
+};
+
+struct FullyConnectedOptions {
+  Activation activation{};
+  bool keep_rank = false;
+  bool asymmetric_inputs = false;
+};
+
+struct BatchMatMulOptions {
+  bool transpose_a = false;
+  bool transpose_b = false;
+  bool asymmetric_inputs = false;
+};
+
+struct AxisOptions {
+  int axis = 0;
+  Activation activation{};  ///< Of CONCATENATION only.
+};
+
+struct GatherOptions {
+  int axis = 0;
+  int batch_rank = 0;
+};
+
+/// A new shape, or the axes to squeeze.
+struct DimsOptions {
+  Dims dims{};
+};
+
+/// Bit i of each mask speaks of item i of the slice.
+struct StridedSliceOptions {
+  uint32_t begin_mask = 0;
+  uint32_t end_mask = 0;
+  uint32_t ellipsis_mask = 0;
+  uint32_t new_axis_mask = 0;
+  uint32_t shrink_mask = 0;
+  bool end_is_offset = false;
+};
+
+struct ResizeOptions {
+  bool align_corners = false;
+  bool half_pixel = false;
+};
+
+struct ReducerOptions {
+  bool keep_rank = false;
+};
+struct BlockOptions {
+  int64_t block = 0;
+};
+struct MirrorPadOptions {
+  bool symmetric = false;
+};
+struct SoftmaxOptions {
+  float beta = 0;
+};
+struct LeakyReluOptions {
+  float alpha = 0;
+};
+struct GeluOptions {
+  bool approximate = false;
+};
+
+/// A custom operator reads its own options.
+struct CustomOptions {
+  std::string bytes;
+};
+
+using Options =
+    std::variant<std::monostate, ActivationOptions, WindowOptions, FullyConnectedOptions,
+                 BatchMatMulOptions, AxisOptions, GatherOptions, DimsOptions, StridedSliceOptions,
+                 ResizeOptions, ReducerOptions, BlockOptions, MirrorPadOptions, SoftmaxOptions,
+                 LeakyReluOptions, GeluOptions, lowering::LocalResponse, CustomOptions>;
+
+}  // namespace ulna::tflite

@@ -1,0 +1,129 @@
+#include "formats/tflite/file.h"
+
+namespace ulna::tflite {
+namespace {
+
+constexpr size_t max_custom_option_bytes = 4096;
+
+template <class Table>
+Activation activation_of(const Table& table) {
+  using enum schema::ActivationFunctionType;
+  switch (table.fused_activation_function()) {
+    case NONE: return Activation::none;
+    case RELU: return Activation::relu;
+    case RELU_N1_TO_1: return Activation::relu_n1_to_1;
+    case RELU6: return Activation::relu6;
+    case TANH: return Activation::tanh;
+    default:
+      fail("Ulna does not run the fused activation {}",
+           static_cast<int>(table.fused_activation_function()));
+  }
+}
+
+template <class Table>
+WindowOptions window_of(const Table& table) {
+  require(table.padding() == schema::Padding::SAME || table.padding() == schema::Padding::VALID,
+          "the padding must be SAME or VALID, but is {}", static_cast<int>(table.padding()));
+  WindowOptions window{.same_padding = table.padding() == schema::Padding::SAME,
+                       .strides = {table.stride_h(), table.stride_w()},
+                       .activation = activation_of(table)};
+  if constexpr (requires { table.dilation_h_factor(); }) {
+    window.dilations = {table.dilation_h_factor(), table.dilation_w_factor()};
+  }
+  if constexpr (requires { table.filter_height(); }) {
+    window.kernel = {table.filter_height(), table.filter_width()};
+  }
+  if constexpr (requires { table.stride_d(); }) {
+    window.strides.insert(0, table.stride_d());
+    window.dilations.insert(0, table.dilation_d_factor());
+  }
+  return window;
+}
+
+FullyConnectedOptions fully_connected_of(const schema::FullyConnectedOptions& table) {
+  require(table.weights_format() == schema::FullyConnectedOptionsWeightsFormat::DEFAULT,
+          "Ulna does not read shuffled weights; convert the model without that option");
+  return {activation_of(table), table.keep_num_dims(), table.asymmetric_quantize_inputs()};
+}
+
+StridedSliceOptions strided_slice_of(const schema::StridedSliceOptions& table) {
+  const auto bits = [](int32_t mask) { return static_cast<uint32_t>(mask); };
+  return {bits(table.begin_mask()),    bits(table.end_mask()),         bits(table.ellipsis_mask()),
+          bits(table.new_axis_mask()), bits(table.shrink_axis_mask()), table.offset()};
+}
+
+template <class Table>
+ResizeOptions resize_of(const Table& table) {
+  return {table.align_corners(), table.half_pixel_centers()};
+}
+
+// Each accessor gives null unless the operator has that table.
+Options builtin_options(const schema::Operator& op) {
+  if (const auto* t = op.builtin_options_as_Conv2DOptions()) return window_of(*t);
+  if (const auto* t = op.builtin_options_as_Conv3DOptions()) return window_of(*t);
+  if (const auto* t = op.builtin_options_as_DepthwiseConv2DOptions()) return window_of(*t);
+  if (const auto* t = op.builtin_options_as_Pool2DOptions()) return window_of(*t);
+  if (const auto* t = op.builtin_options_as_TransposeConvOptions()) return window_of(*t);
+
+  const auto fused = [](const auto* t) { return ActivationOptions{activation_of(*t)}; };
+  if (const auto* t = op.builtin_options_as_AddOptions()) return fused(t);
+  if (const auto* t = op.builtin_options_as_DivOptions()) return fused(t);
+  if (const auto* t = op.builtin_options_as_L2NormOptions()) return fused(t);
+  if (const auto* t = op.builtin_options_as_MulOptions()) return fused(t);
+  if (const auto* t = op.builtin_options_as_SubOptions()) return fused(t);
+
+  if (const auto* t = op.builtin_options_as_OneHotOptions()) return AxisOptions{t->axis()};
+  if (const auto* t = op.builtin_options_as_PackOptions()) return AxisOptions{t->axis()};
+  if (const auto* t = op.builtin_options_as_UnpackOptions()) return AxisOptions{t->axis()};
+  if (const auto* t = op.builtin_options_as_ConcatenationOptions()) {
+    return AxisOptions{t->axis(), activation_of(*t)};
+  }
+
+  if (const auto* t = op.builtin_options_as_FullyConnectedOptions()) return fully_connected_of(*t);
+  if (const auto* t = op.builtin_options_as_ResizeBilinearOptions()) return resize_of(*t);
+  if (const auto* t = op.builtin_options_as_ResizeNearestNeighborOptions()) return resize_of(*t);
+  if (const auto* t = op.builtin_options_as_StridedSliceOptions()) return strided_slice_of(*t);
+  if (const auto* t = op.builtin_options_as_GeluOptions()) return GeluOptions{t->approximate()};
+  if (const auto* t = op.builtin_options_as_LeakyReluOptions()) return LeakyReluOptions{t->alpha()};
+  if (const auto* t = op.builtin_options_as_ReducerOptions()) return ReducerOptions{t->keep_dims()};
+  if (const auto* t = op.builtin_options_as_SoftmaxOptions()) return SoftmaxOptions{t->beta()};
+  if (const auto* t = op.builtin_options_as_BatchMatMulOptions()) {
+    return BatchMatMulOptions{t->adj_x(), t->adj_y(), t->asymmetric_quantize_inputs()};
+  }
+  if (const auto* t = op.builtin_options_as_DepthToSpaceOptions()) {
+    return BlockOptions{t->block_size()};
+  }
+  if (const auto* t = op.builtin_options_as_SpaceToDepthOptions()) {
+    return BlockOptions{t->block_size()};
+  }
+  if (const auto* t = op.builtin_options_as_GatherOptions()) {
+    return GatherOptions{t->axis(), t->batch_dims()};
+  }
+  if (const auto* t = op.builtin_options_as_LocalResponseNormalizationOptions()) {
+    return lowering::LocalResponse{t->radius(), t->bias(), t->alpha(), t->beta()};
+  }
+  if (const auto* t = op.builtin_options_as_MirrorPadOptions()) {
+    return MirrorPadOptions{t->mode() == schema::MirrorPadMode::SYMMETRIC};
+  }
+  if (const auto* t = op.builtin_options_as_ReshapeOptions()) {
+    return DimsOptions{flat::dims(t->new_shape())};
+  }
+  if (const auto* t = op.builtin_options_as_SqueezeOptions()) {
+    return DimsOptions{flat::dims(t->squeeze_dims())};
+  }
+  return {};
+}
+
+}  // namespace
+
+Options read_options(const File& file, const schema::Operator& op) {
+  Options options = builtin_options(op);
+  const std::span<const std::byte> custom = file.custom_options(op);
+  if (!std::holds_alternative<std::monostate>(options) || custom.empty()) return options;
+  require(custom.size() <= max_custom_option_bytes,
+          "its options have {} bytes, but no operator that Ulna runs needs more than {}",
+          custom.size(), max_custom_option_bytes);
+  return CustomOptions{{reinterpret_cast<const char*>(custom.data()), custom.size()}};
+}
+
+}  // namespace ulna::tflite

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "formats/tflite/operators.h"
+
+namespace ulna::tflite {
+
+/// A checked network of TFLite operators, free of the file that it came from. Its tensors are
+/// indices into `constants`, and each is a constant, an input or an earlier step's output.
+struct Subgraph {
+  static constexpr int32_t omitted = -1;
+
+  struct Step {
+    const Operator* definition = nullptr;
+    Label label;
+    Options options;
+    std::vector<int32_t> inputs;  ///< Any may be `omitted`.
+    std::vector<int32_t> outputs;
+    std::vector<ElementType> output_types;
+  };
+
+  std::vector<std::optional<Constant>> constants;
+  std::vector<int32_t> inputs;
+  std::vector<int32_t> outputs;
+  std::vector<Step> steps;
+
+  /// Adds the network to `builder`, and returns its outputs. Takes a value for each input.
+  std::vector<Value> trace(Builder& builder, std::span<const Value> arguments) const;
+};
+
+}  // namespace ulna::tflite
