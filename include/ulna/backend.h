@@ -10,6 +10,7 @@
 
 #include "ulna/export.h"
 #include "ulna/graph.h"
+#include "ulna/profiler.h"
 
 namespace ulna {
 
@@ -22,6 +23,7 @@ struct Buffers {
   std::span<const std::byte* const> inputs;
   std::span<std::byte* const> outputs;
   std::byte* scratch = nullptr;  ///< Its contents do not last from one run to the next.
+  Profiler* profiler = nullptr;  ///< If set, it is told of each step.
 };
 
 /// A compiled graph. It is immutable: many threads may run it at once, each with its own Buffers.

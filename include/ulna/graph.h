@@ -23,15 +23,17 @@ struct Value {
 /// Says where in the source model a node came from. Nodes of one origin share the text.
 using Label = std::shared_ptr<const std::string>;
 
-struct ULNA_API Node {
+/// A primitive and its origin, for messages.
+ULNA_API std::string describe_node(std::string_view primitive, const Label& label);
+
+struct Node {
   Op op;
   std::vector<Value> inputs;
   std::vector<Value> outputs;
   Label label;
 
   Value output() const { return outputs.front(); }
-  /// The primitive and its origin, for messages.
-  std::string describe() const;
+  std::string describe() const { return describe_node(op.name(), label); }
 };
 
 /// A named input or output.

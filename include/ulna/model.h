@@ -10,6 +10,7 @@
 
 #include "ulna/export.h"
 #include "ulna/graph.h"
+#include "ulna/profiler.h"
 #include "ulna/tensor.h"
 #include "ulna/tensor_info.h"
 
@@ -52,7 +53,7 @@ class ULNA_API Session {
 
   /// Takes inputs in the model's order, and returns fresh outputs in the model's order. Only the
   /// dtype and shape of an input count: its stored values have the model's quantisation.
-  std::vector<Tensor> run(std::span<const Tensor> inputs);
+  std::vector<Tensor> run(std::span<const Tensor> inputs, Profiler* profiler = nullptr);
   std::vector<Tensor> run(std::initializer_list<Tensor> inputs) {
     return run(std::span(inputs.begin(), inputs.size()));
   }

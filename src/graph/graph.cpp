@@ -4,8 +4,8 @@
 
 namespace ulna {
 
-std::string Node::describe() const {
-  return label ? format("{} of {}", op.name(), *label) : std::string(op.name());
+std::string describe_node(std::string_view primitive, const Label& label) {
+  return label ? format("{} of {}", primitive, *label) : std::string(primitive);
 }
 
 std::vector<int> Graph::count_uses() const {

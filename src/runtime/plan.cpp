@@ -99,7 +99,8 @@ void Plan::run(const Buffers& buffers) const {
                             part.outputs.size());
     for (size_t i = 0; i < inputs.size(); ++i) inputs[i] = source(part.inputs[i], buffers);
     for (size_t i = 0; i < outputs.size(); ++i) outputs[i] = destination(part.outputs[i], buffers);
-    part.executable->run({inputs, outputs, buffers.scratch + part.scratch_offset});
+    part.executable->run(
+        {inputs, outputs, buffers.scratch + part.scratch_offset, buffers.profiler});
   }
   for (const Echo& echo : echoes_) {
     std::copy_n(source(echo.source, buffers), output_types_[echo.output].bytes(),

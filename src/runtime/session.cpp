@@ -71,7 +71,7 @@ Session::Session(Session&&) noexcept = default;
 Session& Session::operator=(Session&&) noexcept = default;
 Session::~Session() = default;
 
-std::vector<Tensor> Session::run(std::span<const Tensor> inputs) {
+std::vector<Tensor> Session::run(std::span<const Tensor> inputs, Profiler* profiler) {
   State& state = *state_;
   const Occupancy occupancy(state.occupied);
   state.prepare(inputs);
@@ -79,7 +79,7 @@ std::vector<Tensor> Session::run(std::span<const Tensor> inputs) {
   std::vector<Tensor> outputs(types.begin(), types.end());
   for (size_t i = 0; i < inputs.size(); ++i) state.input_addresses[i] = inputs[i].bytes();
   for (size_t i = 0; i < outputs.size(); ++i) state.output_addresses[i] = outputs[i].bytes();
-  state.plan->run({state.input_addresses, state.output_addresses, state.arena.get()});
+  state.plan->run({state.input_addresses, state.output_addresses, state.arena.get(), profiler});
   return outputs;
 }
 

@@ -1,11 +1,34 @@
 #pragma once
 
+#include <cstddef>
 #include <string_view>
 #include <vector>
 
+#include "backends/cpu/kernels/kernels.h"
+
 namespace ulna::cpu {
+
+/// The machine that layers are compiled for.
+struct Target {
+  std::string_view isa;
+  const VectorKernels* vectors = nullptr;
+  const ProductKernels* float_products = nullptr;
+  const ProductKernels* short_products = nullptr;
+  const ProductKernels* byte_products = nullptr;
+  size_t l1_bytes = 0;
+  size_t l2_bytes = 0;
+
+  int64_t lanes() const { return vectors->lanes; }
+  const ProductKernels& products(Storage input) const {
+    if (input == Storage::floats) return *float_products;
+    return input == Storage::shorts ? *short_products : *byte_products;
+  }
+};
 
 /// The names of the instruction sets that this CPU runs, lowest first.
 std::vector<std::string_view> available_isas();
+
+/// The best instruction set, or the one that ULNA_ISA names. Throws Error if the CPU lacks that.
+Target choose_target();
 
 }  // namespace ulna::cpu

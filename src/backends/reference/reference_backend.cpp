@@ -21,6 +21,8 @@ class ReferenceExecutable final : public Executable {
       for (const Value output : node.outputs) {
         blocks[output.id] = {graph.type(output).bytes(), step, step};
       }
+      steps_.push_back(
+          {"reference", "plain", node.op.name(), node.label, graph.type(node.output())});
       ++step;
     }
     for (const Port& output : graph.outputs()) blocks[output.value.id].bytes = 0;
@@ -44,13 +46,13 @@ class ReferenceExecutable final : public Executable {
 
     std::vector<TensorView> inputs;
     std::vector<MutableTensorView> outputs;
-    for (const Node& node : graph_.nodes()) {
+    for (const Step* step = steps_.data(); const Node& node : graph_.nodes()) {
       inputs.clear();
       outputs.clear();
       for (const Value v : node.inputs) inputs.emplace_back(graph_.type(v), sources[v.id]);
       for (const Value v : node.outputs) outputs.emplace_back(graph_.type(v), destinations[v.id]);
       try {
-        node.op.evaluate(inputs, outputs);
+        run_step(buffers.profiler, *step++, 0, [&] { node.op.evaluate(inputs, outputs); });
       } catch (const Error& error) {
         fail("{}: {}", node.describe(), error.what());
       }
@@ -61,6 +63,7 @@ class ReferenceExecutable final : public Executable {
   Graph graph_;
   std::unordered_map<int32_t, Tensor> constants_;
   ArenaLayout layout_;
+  std::vector<Step> steps_;
 };
 
 class ReferenceBackend final : public Backend {

@@ -1,0 +1,14 @@
+#include "backends/cpu/kernels/depthwise.h"
+#include "backends/cpu/kernels/gemm.h"
+
+namespace ulna::cpu::ULNA_ISA {
+
+extern constexpr ProductKernels float_products = {
+    .group = FloatProducts::group,
+    .panel_vectors = panel_vectors,
+    .gemm = gemm<FloatProducts>,
+    .sliding_depthwise = sliding_depthwise<FloatProducts>,
+    .flat_depthwise = flat_depthwise<FloatProducts>,
+};
+
+}  // namespace ulna::cpu::ULNA_ISA

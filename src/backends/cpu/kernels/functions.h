@@ -1,0 +1,112 @@
+// Transcendental functions of float32 vectors, to a few units in the last place.
+#pragma once
+
+#include "backends/cpu/kernels/vectors.h"
+
+#include <hwy/contrib/math/math-inl.h>
+
+namespace ulna::cpu::ULNA_ISA {
+
+HWY_INLINE Floats splat(float value) { return hn::Set(floats, value); }
+
+/// The coefficients start with the constant term.
+template <class... Rest>
+HWY_INLINE Floats polynomial(Floats x, float first, Rest... rest) {
+  if constexpr (sizeof...(rest) == 0) {
+    return splat(first);
+  } else {
+    return hn::MulAdd(polynomial(x, rest...), x, splat(first));
+  }
+}
+
+/// Splits exp(x) into 2^exponent * (1 + rest).
+struct SplitExp {
+  explicit HWY_INLINE SplitExp(Floats x) : exponent(round_to_ints(x * splat(1.44269504F))) {
+    const Floats n = hn::ConvertTo(floats, exponent);
+    // ln 2 in two parts, the first of which multiplies exactly.
+    const Floats r = hn::MulAdd(n, splat(2.12194440e-4F), hn::MulAdd(n, splat(-0.693359375F), x));
+    rest = hn::MulAdd(r * r, polynomial(r, 1.F / 2, 1.F / 6, 1.F / 24, 1.F / 120, 1.F / 720), r);
+  }
+
+  static HWY_INLINE Floats power_of_two(Ints n) {
+    return hn::BitCast(floats, hn::ShiftLeft<23>(n + hn::Set(ints, 127)));
+  }
+
+  Ints exponent;
+  Floats rest;
+};
+
+HWY_INLINE Floats exp(Floats x) {
+  const SplitExp split(clamp_keeping_nan(x, splat(-104), splat(89)));
+  // In two factors, so that the result can overflow or be subnormal.
+  const Ints half = hn::ShiftRight<1>(split.exponent);
+  return (split.rest + splat(1)) * SplitExp::power_of_two(half) *
+         SplitExp::power_of_two(split.exponent - half);
+}
+
+/// exp(x) for x <= 0. Subnormal results, which are slow to compute with, become zero.
+HWY_INLINE Floats exp_of_negative(Floats x) {
+  const SplitExp split(x);
+  const Floats result = (split.rest + splat(1)) * SplitExp::power_of_two(split.exponent);
+  return hn::IfThenZeroElse(x < splat(-87), result);
+}
+
+/// exp(x) - 1 for x <= 0.
+HWY_INLINE Floats expm1_of_negative(Floats x) {
+  const SplitExp split(clamp_keeping_nan(x, splat(-20), splat(0)));
+  const Floats power = SplitExp::power_of_two(split.exponent);
+  return hn::MulAdd(power, split.rest, power - splat(1));
+}
+
+HWY_INLINE Floats log(Floats x) {
+  const auto ordinary = hn::And(x > splat(0), x < hn::Inf(floats));
+  const Floats special = hn::IfThenElse(x == splat(0), hn::Neg(hn::Inf(floats)),
+                                        hn::IfThenElse(x < splat(0), hn::NaN(floats), x));
+  return hn::IfThenElse(ordinary, hn::Log(floats, x), special);
+}
+
+HWY_INLINE Floats sigmoid(Floats x) {
+  const Floats small = exp_of_negative(hn::Neg(hn::Abs(x)));
+  return hn::IfThenElse(x < splat(0), small, splat(1)) / (small + splat(1));
+}
+
+HWY_INLINE Floats tanh(Floats x) {
+  const Floats m = expm1_of_negative(hn::Abs(x) * splat(-2));
+  return hn::CopySign(m / (m + splat(2)), x);
+}
+
+/// x * gate, where a closed gate also stops an infinity.
+HWY_INLINE Floats gated(Floats x, Floats gate) {
+  return hn::IfThenZeroElse(gate == splat(0), x * gate);
+}
+
+HWY_INLINE Floats hard_swish(Floats x) {
+  return gated(x, hn::Min(hn::Max(x + splat(3), splat(0)), splat(6)) * splat(1.F / 6));
+}
+
+/// The normal distribution's tail is Abramowitz and Stegun's 7.1.26, good to 1e-7.
+HWY_INLINE Floats gelu(Floats x) {
+  const Floats t = splat(1) / hn::MulAdd(hn::Abs(x), splat(0.3275911F * 0.70710678F), splat(1));
+  const Floats series =
+      polynomial(t, 0.127414796F, -0.142248368F, 0.7107068705F, -0.7265760135F, 0.5307027145F);
+  const Floats tail = t * series * exp_of_negative(x * x * splat(-0.5F));
+  return gated(x, hn::IfThenElse(x < splat(0), tail, splat(1) - tail));
+}
+
+HWY_INLINE Floats gelu_tanh(Floats x) {
+  constexpr float slope = 1.59576912F;  // 2 * sqrt(2 / pi)
+  return gated(x, sigmoid(x * hn::MulAdd(x * x, splat(slope * 0.044715F), splat(slope))));
+}
+
+/// Highway reduces small arguments well; libm takes the rest.
+HWY_INLINE Floats sine(Floats x, bool cosine) {
+  if (hn::AllTrue(floats, hn::Abs(x) < splat(100))) {
+    return cosine ? hn::Cos(floats, x) : hn::Sin(floats, x);
+  }
+  float values[lanes];
+  store(x, floats, values);
+  for (float& value : values) value = cosine ? __builtin_cosf(value) : __builtin_sinf(value);
+  return load(floats, values);
+}
+
+}  // namespace ulna::cpu::ULNA_ISA

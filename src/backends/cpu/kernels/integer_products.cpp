@@ -1,0 +1,25 @@
+#include "backends/cpu/kernels/depthwise.h"
+#include "backends/cpu/kernels/gemm.h"
+
+namespace ulna::cpu::ULNA_ISA {
+
+template <class Products>
+constexpr ProductKernels kernels_of = {
+    .group = Products::group,
+    .panel_vectors = panel_vectors,
+    .gemm = gemm<Products>,
+    .sum_patches = sum_patches<Products>,
+    .sliding_depthwise = sliding_depthwise<Products>,
+    .flat_depthwise = flat_depthwise<Products>,
+};
+
+extern constexpr ProductKernels short_products = kernels_of<ShortProducts>;
+
+#if defined(ULNA_HAS_DOT_QUADS)
+extern constexpr ProductKernels byte_products = kernels_of<ByteProducts>;
+#else
+// Bytes are widened, because the instructions that take them in pairs saturate.
+extern constexpr ProductKernels byte_products = kernels_of<ShortProducts>;
+#endif
+
+}  // namespace ulna::cpu::ULNA_ISA

@@ -1,0 +1,231 @@
+// The kernels of one instruction set, as the layers see them.
+//
+// The sources in this folder are compiled once for each set, with its flags, into its namespace.
+// They must not emit a function that baseline code could share, so they use no standard containers
+// or algorithms. No kernel touches memory outside what its arguments name, unless they say so.
+// Steps are in bytes, and counts are in elements.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "ulna/ops/elementwise.h"
+#include "ulna/ops/reduce.h"
+
+namespace ulna::cpu {
+
+/// The 8-bit type that the dot-product instruction takes activations in. The backend keeps all
+/// quantised 8-bit activations in it.
+#if defined(__x86_64__)
+using Byte = uint8_t;
+#else
+using Byte = int8_t;
+#endif
+
+enum class Storage : uint8_t { floats, bytes, shorts, ints };
+
+/// How stored integers become floats: (stored - zero_point) * scale. Floats are read as they are.
+struct Decoding {
+  Storage storage = Storage::floats;
+  int32_t zero_point = 0;
+  float scale = 1;
+};
+
+/// How floats are stored: clamped, and for integers then rounded and moved by the zero point.
+struct Encoding {
+  Storage storage = Storage::floats;
+  int32_t zero_point = 0;
+  float low = -__builtin_inff();
+  float high = __builtin_inff();
+};
+
+/// The values that each output pixel of a product sums over: a few runs at fixed distances from the
+/// pixel's own address. Pixels come in rows of `width`.
+struct Patches {
+  const std::byte* row = nullptr;  ///< The start of the first pixel's row.
+  int64_t column = 0;              ///< The first pixel's place in it.
+  int64_t pixels = 0;
+  int64_t width = 0;
+  ptrdiff_t pixel_step = 0;
+  ptrdiff_t row_step = 0;
+  const ptrdiff_t* runs = nullptr;
+  int64_t run_count = 0;
+  int64_t run_length = 0;  ///< Gemm reads on to the end of the last group.
+};
+
+/// Patches times one panel of weights, [group of depth][channel][group], with the channels padded
+/// to whole vectors. The per-channel arrays are padded likewise.
+struct Gemm {
+  Patches patches;
+  int64_t channels = 0;
+  const std::byte* panel = nullptr;
+  const void* bias = nullptr;          ///< float or int32, as the sums are.
+  const float* multipliers = nullptr;  ///< Integer sums only. No product may reach 2^31.
+  /// For weights with zero points: each sum loses its pixel's patch sum times its channel's.
+  const int32_t* weight_zero_points = nullptr;
+  const int32_t* patch_sums = nullptr;
+  /// Floats only: added to the first `addend_channels`, before the clamp.
+  const std::byte* addend = nullptr;
+  ptrdiff_t addend_step = 0;
+  int64_t addend_channels = 0;
+  std::byte* output = nullptr;
+  ptrdiff_t output_step = 0;
+  Encoding encoding;  ///< Storage::ints takes the sums as they are.
+};
+
+/// Depthwise kernels work on spans of `group` vectors of channels. The parameters of a span are its
+/// biases, its multipliers and then its weights, `group` vectors each. Consecutive fours of
+/// channels go to the vectors in turn. A 32-bit lane of weights holds `group` taps.
+struct DepthwiseRow {
+  const std::byte* parameters = nullptr;
+  const std::byte* addend = nullptr;  ///< Floats only: laid out as the output.
+  std::byte* output = nullptr;
+  Encoding encoding;  ///< The input has the same storage.
+};
+
+/// One output row of a square kernel, read in place. It needs a span of channels or more: the last
+/// span ends at the last channel. Taps are ordered by column, each padded to whole groups.
+struct SlidingDepthwise : DepthwiseRow {
+  const std::byte* const* rows = nullptr;  ///< One for each kernel row.
+  int kernel = 0;                          ///< 3 or 5.
+  int stride = 1;                          ///< 1 or 2.
+  int64_t dilation = 1;                    ///< 1 unless the stride is.
+  int64_t pad_left = 0;
+  int32_t pad_value = 0;
+  int64_t input_width = 0;
+  int64_t output_width = 0;
+  int64_t channels = 0;
+};
+
+/// output[i] is the sum over taps of weight[i % period] * tap[i]. It reads up to a span past each
+/// tap.
+struct FlatDepthwise : DepthwiseRow {
+  const std::byte* const* taps = nullptr;
+  int64_t tap_count = 0;  ///< A multiple of the group.
+  int64_t period = 0;
+  int64_t count = 0;
+};
+
+/// Sums of products in one arithmetic: floats, pairs of 16-bit integers, or quads of bytes.
+struct ProductKernels {
+  int group = 0;  ///< How many products one lane sums in one instruction.
+  int panel_vectors = 0;
+  /// The inputs of these two are 4 / group bytes wide, and the weights are floats or int8.
+  void (*gemm)(const Gemm&) = nullptr;
+  void (*sum_patches)(const Patches&, int32_t* sums) = nullptr;
+  /// The weights of these two are 4 / group bytes wide.
+  void (*sliding_depthwise)(const SlidingDepthwise&) = nullptr;
+  void (*flat_depthwise)(const FlatDepthwise&) = nullptr;
+};
+
+/// An element-wise operation on `rows` runs of `count`. The output is dense.
+struct Map {
+  struct Input {
+    const std::byte* data = nullptr;
+    ptrdiff_t row_step = 0;
+    bool repeats = false;  ///< One element stands for the whole run.
+    Decoding decoding;
+  };
+  Input inputs[3];
+  int64_t rows = 1;
+  int64_t count = 0;
+  std::byte* output = nullptr;
+  float multiplier = 1;  ///< Of quantised results.
+  Encoding encoding;
+};
+
+/// One output row of pooling. `rows` leaves out the padding.
+struct PoolRow {
+  const std::byte* const* rows = nullptr;
+  int64_t row_count = 0;
+  int64_t kernel = 0;
+  int64_t stride = 1;
+  int64_t dilation = 1;
+  int64_t pad_left = 0;
+  int64_t input_width = 0;
+  int64_t output_width = 0;
+  int64_t channels = 0;
+  /// For an average: by the number of columns in the window. For the maximum: null.
+  const float* multipliers = nullptr;
+  std::byte* output = nullptr;
+  Encoding encoding;  ///< The input has the same storage and zero point.
+};
+
+/// A dense matrix to reduce along one axis. Results are floats for floats, and int32 otherwise.
+struct Reduction {
+  ops::ReduceFn fn{};  ///< sum, min or max, or for floats product.
+  Storage storage{};
+  const std::byte* input = nullptr;
+  int64_t rows = 0;
+  int64_t columns = 0;
+  ptrdiff_t row_step = 0;
+  void* results = nullptr;
+  bool resume = false;  ///< Columns only: `results` holds what earlier rows gave.
+};
+
+/// Where an output pixel samples its input row.
+struct Sample {
+  ptrdiff_t low = 0;
+  ptrdiff_t high = 0;
+  float fraction = 0;
+};
+
+/// `count` runs of `bytes`.
+struct Runs {
+  std::byte* to = nullptr;
+  ptrdiff_t to_step = 0;
+  const std::byte* from = nullptr;
+  ptrdiff_t from_step = 0;
+  int64_t count = 0;
+  size_t bytes = 0;
+};
+
+/// The kernels that depend on the vector width alone.
+struct VectorKernels {
+  int lanes = 0;  ///< Of 32 bits.
+
+  void (*unary)(const ops::Unary&, const float* input, float* output, int64_t count) = nullptr;
+  /// Arithmetic within one storage. Comparisons take floats, and store Storage::bytes of 0 and 1.
+  void (*binary)(ops::BinaryFn, const Map&) = nullptr;
+  /// A boolean and two 32-bit inputs.
+  void (*select)(const Map&) = nullptr;
+  /// Decodes, scaling floats too, then divides unless the divisor is 1, and encodes.
+  void (*convert)(const std::byte* input, const Decoding&, float divisor, std::byte* output,
+                  const Encoding&, int64_t count) = nullptr;
+  void (*flip_signs)(const std::byte* input, std::byte* output, int64_t count) = nullptr;
+  void (*widen_bytes)(const std::byte* input, std::byte* output, int64_t count) = nullptr;
+  /// The table has 256 bytes, and is indexed by the input's bits.
+  void (*look_up)(const std::byte* table, const std::byte* input, std::byte* output,
+                  int64_t count) = nullptr;
+
+  void (*pool)(const PoolRow&) = nullptr;
+  void (*reduce_columns)(const Reduction&) = nullptr;
+  void (*reduce_rows)(const Reduction&) = nullptr;
+  /// These two give the int32 index of the first min or max.
+  void (*locate_in_columns)(const Reduction&) = nullptr;
+  void (*locate_in_rows)(const Reduction&) = nullptr;
+  void (*softmax)(const ops::Softmax&, const float* input, float* output, int64_t rows,
+                  int64_t count) = nullptr;
+
+  /// Decodes and interpolates along a row. It writes up to a vector past the output.
+  void (*interpolate_pixels)(const std::byte* row, const Decoding&, const Sample* samples,
+                             int64_t width, int64_t channels, float* output) = nullptr;
+  void (*interpolate_rows)(const float* top, const float* bottom, float fraction, std::byte* output,
+                           const Encoding&, int64_t count) = nullptr;
+
+  void (*copy)(const Runs&) = nullptr;
+  /// Takes each run from its own index times `from_step`. Returns false at one not below `limit`.
+  bool (*gather)(const Runs&, const void* indices, bool wide_indices, int64_t limit) = nullptr;
+  /// Element j of source run i goes to element i of destination run j. Elements have `size` bytes:
+  /// 1, 2, 4 or 8.
+  void (*transpose)(const Runs&, size_t size) = nullptr;
+
+  /// Transforms one sequence in each lane. `data` holds `points` complex numbers, a vector of real
+  /// parts before one of imaginary parts, and is spoilt. With `real`, they are twice as many real
+  /// samples, and the output has one point more. `twiddles` holds exp(-i pi k / points) for k up to
+  /// `points`.
+  void (*fft)(float* data, float* output, int64_t points, bool real,
+              const float* twiddles) = nullptr;
+};
+
+}  // namespace ulna::cpu

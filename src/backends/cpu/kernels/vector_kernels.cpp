@@ -1,0 +1,32 @@
+#include "backends/cpu/kernels/copy.h"
+#include "backends/cpu/kernels/elementwise.h"
+#include "backends/cpu/kernels/fft.h"
+#include "backends/cpu/kernels/image.h"
+#include "backends/cpu/kernels/reduce.h"
+
+namespace ulna::cpu::ULNA_ISA {
+
+extern constexpr VectorKernels vector_kernels = {
+    .lanes = lanes,
+    .unary = unary,
+    .binary = binary,
+    .select = select,
+    .convert = convert,
+    .flip_signs = flip_signs,
+    .widen_bytes = widen_bytes,
+    .look_up = look_up,
+    .pool = pool,
+    .reduce_columns = reduce_columns,
+    .reduce_rows = reduce_rows,
+    .locate_in_columns = locate_in_columns,
+    .locate_in_rows = locate_in_rows,
+    .softmax = softmax,
+    .interpolate_pixels = interpolate_pixels,
+    .interpolate_rows = interpolate_rows,
+    .copy = copy,
+    .gather = gather,
+    .transpose = transpose,
+    .fft = fft,
+};
+
+}  // namespace ulna::cpu::ULNA_ISA

@@ -1,0 +1,360 @@
+// Dense and grouped convolution, and multiplication by a constant matrix, as a GEMM over patches
+// that are read in place. Only an input that needs padding or widening is copied, a few rows at a
+// time.
+#include <cstring>
+
+#include "backends/cpu/layers/geometry.h"
+#include "backends/cpu/layers/layers.h"
+#include "backends/cpu/layers/product.h"
+#include "backends/cpu/layers/storage.h"
+#include "core/memory.h"
+#include "core/text.h"
+
+namespace ulna::cpu {
+namespace {
+
+struct Convolution {
+  Geometry geometry;
+  int64_t groups = 1;
+  bool weights_transposed = false;  ///< They are [depth, channels].
+  /// How many neighbouring output pixels count as one, with that many times the channels and a
+  /// wider kernel. It fills the lanes that a layer with few output channels would leave idle.
+  int64_t bundle = 1;
+
+  int64_t group_inputs() const { return geometry.channels / groups; }
+  int64_t group_outputs() const { return geometry.output_channels / groups; }
+  int64_t bundle_width() const { return geometry.x.kernel + (bundle - 1) * geometry.x.stride; }
+  /// Whether a whole kernel row reads consecutive memory.
+  bool has_row_runs() const { return groups == 1 && geometry.x.dilation == 1; }
+
+  Product product(const Target& target, Storage input) const {
+    const int64_t height = geometry.y.kernel;
+    if (!has_row_runs())
+      return {target, input, height * geometry.x.kernel, group_inputs(), group_outputs()};
+    return {target, input, height, bundle_width() * geometry.channels, bundle * group_outputs()};
+  }
+};
+
+Convolution describe(const Site& site) {
+  const Shape& input = site.input_type(0).shape;
+  const Shape& weights = site.input_type(1).shape;
+  const Shape& output = site.output_type().shape;
+  Convolution conv;
+  if (const auto* op = site.node.op.as<ops::Conv>()) {
+    conv = {Geometry::of(input, output, weights[1], weights[2], op->window), op->groups};
+    if (!conv.geometry.y.is_pointwise() || !conv.geometry.x.is_pointwise()) return conv;
+  } else {
+    conv.weights_transposed = !site.op<ops::MatMul>().transpose_b;
+  }
+  const int64_t rows = row_count(output);
+  const int64_t width = output.product() / output.back() / rows;
+  conv.geometry = {1, {rows, rows}, {width, width}, input.back(), output.back()};
+  return conv;
+}
+
+int64_t choose_bundle(Convolution conv, const Site& site, Storage input) {
+  const Slide& x = conv.geometry.x;
+  const int64_t channels = conv.geometry.output_channels;
+  const bool addend_differs = site.addend && site.graph.type(*site.addend).shape.back() != channels;
+  if (!conv.has_row_runs() || x.kernel == 1 || addend_differs) return 1;
+  int64_t best = 1;
+  double least = INFINITY;
+  const int64_t most = std::min(x.output, 4 * site.target.lanes() / channels);
+  for (conv.bundle = 1; conv.bundle <= most; ++conv.bundle) {
+    constexpr double cycles_per_call = 150;  // An uneven row takes a call of its own.
+    const double cycles = conv.product(site.target, input).cycles_per_pixel() *
+                              static_cast<double>(ceil_div(x.output, conv.bundle)) +
+                          (x.output % conv.bundle == 0 ? 0 : cycles_per_call);
+    if (cycles < 0.95 * least) {
+      least = cycles;
+      best = conv.bundle;
+    }
+  }
+  return best;
+}
+
+/// The weights of all groups as one matrix [channels, depth] of floats or int8.
+Tensor flatten(Tensor weights, const Convolution& conv, const Product& product,
+               const Target& target) {
+  const size_t size = product.weight_size();
+  const int64_t outputs = conv.geometry.output_channels;
+  const int64_t depth = weights.type().elements() / outputs;
+  const auto row_bytes = static_cast<ptrdiff_t>(depth * size);
+  const TensorType original = weights.type();
+  const auto blank = [&](int64_t rows, int64_t columns) {
+    return Tensor({size == 1 ? DType::int8 : DType::float32, {rows, columns}});
+  };
+  if (conv.weights_transposed) {
+    Tensor upright = blank(outputs, depth);
+    target.vectors->transpose({upright.bytes(), row_bytes, weights.bytes(),
+                               static_cast<ptrdiff_t>(outputs * size), depth, outputs * size},
+                              size);
+    weights = upright;
+  }
+  if (weight_shift(original) != 0) {
+    Tensor shifted = blank(outputs, depth);
+    target.vectors->flip_signs(weights.bytes(), shifted.bytes(), outputs * depth);
+    weights = shifted;
+  }
+  if (conv.bundle == 1 && product.depth() == depth) return weights;
+
+  Tensor matrix = blank(conv.bundle * outputs, product.depth());
+  std::memset(matrix.bytes(), 0, matrix.type().bytes());
+  const int64_t padded_run = round_up(product.run_length(), product.group());
+  const int64_t runs = product.depth() / padded_run;
+  const size_t run_bytes = depth / runs * size;
+  std::byte* to = matrix.bytes();
+  for (int64_t pixel = 0; pixel < conv.bundle; ++pixel) {
+    const size_t indent = pixel * conv.geometry.x.stride * conv.geometry.channels * size;
+    for (int64_t run = 0; run < outputs * runs; ++run, to += padded_run * size) {
+      const int32_t zero = original.quantization.zero_point(run / runs) - weight_shift(original);
+      if (zero != 0) fill(to, product.run_length(), size, zero);
+      std::memcpy(to + indent, weights.bytes() + run * run_bytes, run_bytes);
+    }
+  }
+  return matrix;
+}
+
+struct PackedWeights {
+  std::shared_ptr<std::byte> panels;  ///< Group after group.
+  std::vector<WeightSums> sums;
+};
+
+PackedWeights pack(const Tensor& weights, const Convolution& conv, const Product& product,
+                   const Target& target) {
+  PackedWeights packed{allocate(conv.groups * product.packed_bytes()),
+                       sum_weights(weights, conv.weights_transposed)};
+  if (conv.weights_transposed && product.group() == 1) {
+    product.pack_transposed(weights.bytes(), packed.panels.get());
+    return packed;
+  }
+  const Tensor matrix = flatten(weights, conv, product, target);
+  const size_t group_bytes = matrix.type().bytes() / conv.groups;
+  for (int64_t group = 0; group < conv.groups; ++group) {
+    product.pack(matrix.bytes() + group * group_bytes,
+                 packed.panels.get() + group * product.packed_bytes());
+  }
+  return packed;
+}
+
+class Dense final : public Layer {
+ public:
+  Dense(const Site& site, const Convolution& conv, Storage storage)
+      : conv_(conv),
+        product_(conv.product(site.target, storage)),
+        kernels_(site.target.vectors),
+        stored_size_(size_of(storage)),
+        zero_point_(site.input_type(0).quantization.zero_point()) {
+    prepare_weights(site);
+    prepare_job(site);
+    prepare_staging();
+
+    const Geometry& g = conv.geometry;
+    rows = g.output_rows();
+    const Value input = site.node.inputs[0];
+    inputs = {g.y.is_pointwise() ? Operand::in_step(input, rows)
+                                 : Operand::windowed(input, g.input_rows())};
+    if (site.addend) inputs.push_back(Operand::in_step(*site.addend, rows));
+    weight_bytes = conv.groups * product_.packed_bytes();
+    const int64_t pixels = rows * ceil_div(g.x.output, conv.bundle);
+    cycles = product_.cycles_per_pixel() * static_cast<double>(pixels * conv.groups) +
+             static_cast<double>(weight_bytes) / 32;
+    const int64_t panels = conv.groups * product_.panel_count();
+    prefers_parts = panels > 1 && conv.bundle == 1 &&
+                    weight_bytes > 2 * (site.input_type(0).bytes() + site.output_type().bytes());
+    max_parts = prefers_parts ? panels : g.x.output / conv.bundle;
+    step.kernel = product_.kernel_name();
+    step.multiply_adds = rows * g.x.output * site.input_type(1).elements();
+  }
+
+  Range needs(Range output_rows) const override { return conv_.geometry.needs(output_rows); }
+
+  void run(const Call& call) const override {
+    Gemm job = job_;
+    job.output = call.output();
+    if (inputs.size() > 1) job.addend = call.input(1, call.rows.begin);
+    conv_.geometry.for_each_image(call.rows, [&](int64_t first_input_row, Range image_rows) {
+      for (int64_t y = image_rows.begin; y < image_rows.end; y += chunk_rows_) {
+        const Range chunk = {y, std::min(y + chunk_rows_, image_rows.end)};
+        job.patches.row = stage(call, first_input_row, chunk);
+        multiply_rows(call, job, chunk.size());
+        advance(job, chunk.size() * conv_.geometry.x.output);
+      }
+    });
+  }
+
+ private:
+  void prepare_weights(const Site& site) {
+    const Constant& source = *site.graph.constant(site.node.inputs[1]);
+    const std::string key = format("cpu panels {} {} {} {} {} {} {}", site.target.isa,
+                                   product_.group(), conv_.groups, product_.run_length(),
+                                   conv_.bundle, conv_.geometry.x.stride, conv_.weights_transposed);
+    weights_ = source.derive<PackedWeights>(
+        key, [&] { return pack(source.value(), conv_, product_, site.target); });
+    const ChannelTerms terms(site, weights_->sums);
+    for (int64_t group = 0; group < conv_.groups; ++group) {
+      terms_.push_back(
+          product_.arrange(terms, group * conv_.group_outputs(), conv_.group_outputs()));
+    }
+    reserve_scratch(product_.scratch_bytes(terms_.front()));
+  }
+
+  void prepare_job(const Site& site) {
+    const Geometry& g = conv_.geometry;
+    pixel_bytes_ = static_cast<ptrdiff_t>(g.channels * product_.input_size());
+    staged_row_bytes_ = g.x.padded() * pixel_bytes_;
+    for (int64_t y = 0; y < g.y.kernel; ++y) {
+      for (int64_t x = 0; x < (conv_.has_row_runs() ? 1 : g.x.kernel); ++x) {
+        runs_.push_back(y * g.y.dilation * staged_row_bytes_ + x * g.x.dilation * pixel_bytes_);
+      }
+    }
+    job_.patches = {.width = g.x.output / conv_.bundle,
+                    .pixel_step = conv_.bundle * g.x.stride * pixel_bytes_,
+                    .row_step = g.y.stride * staged_row_bytes_,
+                    .runs = runs_.data(),
+                    .run_count = std::ssize(runs_),
+                    .run_length = product_.run_length()};
+    if (g.x.is_pointwise() && g.y.stride == 1) job_.patches.width = max_elements;
+    job_.panel = weights_->panels.get();
+    job_.encoding = encoding_of(site.output_type(), site.low, site.high);
+    output_pixel_bytes_ =
+        static_cast<ptrdiff_t>(g.output_channels * size_of(job_.encoding.storage));
+    job_.output_step = conv_.bundle * output_pixel_bytes_;
+    if (site.addend) {
+      const int64_t channels = site.graph.type(*site.addend).shape.back();
+      addend_pixel_bytes_ = channels * 4;
+      job_.addend_channels = conv_.bundle * channels;
+      job_.addend_step = conv_.bundle * addend_pixel_bytes_;
+    }
+  }
+
+  void prepare_staging() {
+    const Geometry& g = conv_.geometry;
+    is_padded_ = g.x.padded() != g.x.input || g.y.padded() != g.y.input;
+    can_read_in_place_ = !is_padded_ && stored_size_ == product_.input_size() &&
+                         product_.run_length() % product_.group() == 0;
+    chunk_rows_ = g.y.output;
+    if (can_read_in_place_ && g.y.is_pointwise()) return;
+    chunk_rows_ =
+        std::min(ceil_div(product_.block_pixels() * conv_.bundle, g.x.output), g.y.output);
+    const int64_t staged_rows = (chunk_rows_ - 1) * g.y.stride + g.y.reach();
+    staging_offset_ = reserve_scratch(staged_rows * staged_row_bytes_ + sizeof(int32_t));
+  }
+
+  /// Returns the input rows that `chunk` reads, consecutive, padded and of the kernel's width.
+  const std::byte* stage(const Call& call, int64_t first_input_row, Range chunk) const {
+    const Geometry& g = conv_.geometry;
+    const Range wanted = {g.y.source(chunk.begin), g.y.source(chunk.end - 1) + g.y.reach()};
+    const int64_t row_length = g.x.input * g.channels;
+    const size_t size = product_.input_size();
+    const auto copy = [&](std::byte* to, const std::byte* from, int64_t count) {
+      if (size == stored_size_) {
+        std::memcpy(to, from, count * size);
+      } else {
+        kernels_->widen_bytes(from, to, count);
+      }
+    };
+    std::byte* const staged = call.scratch + staging_offset_;
+    if (!is_padded_) {
+      const std::byte* first = call.input(0, first_input_row + wanted.begin);
+      const auto spread = static_cast<ptrdiff_t>((wanted.size() - 1) * row_length * stored_size_);
+      if (call.input(0, first_input_row + wanted.end - 1) - first == spread) {
+        if (can_read_in_place_) return first;
+        copy(staged, first, wanted.size() * row_length);
+        return staged;
+      }
+    }
+    // The padding between one row's pixels and the next row's is one stretch.
+    const int64_t staged_length = g.x.padded() * g.channels;
+    int64_t filled = 0;
+    for (int64_t y = std::max<int64_t>(wanted.begin, 0); y < std::min(wanted.end, g.y.input); ++y) {
+      const int64_t start = (y - wanted.begin) * staged_length + g.x.pad * g.channels;
+      fill(staged + filled * size, start - filled, size, zero_point_);
+      copy(staged + start * size, call.input(0, first_input_row + y), row_length);
+      filled = start + row_length;
+    }
+    fill(staged + filled * size, wanted.size() * staged_length - filled, size, zero_point_);
+    return staged;
+  }
+
+  /// Moves the output and the addend on by some pixels.
+  void advance(Gemm& job, int64_t pixels) const {
+    job.output += pixels * output_pixel_bytes_;
+    if (job.addend != nullptr) job.addend += pixels * addend_pixel_bytes_;
+  }
+
+  void multiply_rows(const Call& call, const Gemm& job, int64_t count) const {
+    const Slide& x = conv_.geometry.x;
+    const int64_t bundles = conv_.bundle == 1 ? x.output : job.patches.width;
+    if (bundles * conv_.bundle == x.output) {
+      multiply_pixels(call, job,
+                      prefers_parts ? Range{0, count * bundles} : call.my_part(count * bundles));
+      return;
+    }
+    for (int64_t y = 0; y < count; ++y) {
+      Gemm row = job;
+      row.patches.row += y * job.patches.row_step;
+      advance(row, y * x.output);
+      multiply_pixels(call, row, call.my_part(bundles));
+    }
+    if (call.part + 1 < call.parts) return;
+    Gemm last = job;  // The last bundle of each row overlaps the one before it.
+    last.patches.row += (x.output - conv_.bundle) * x.stride * pixel_bytes_;
+    last.patches.width = 1;
+    advance(last, x.output - conv_.bundle);
+    last.output_step = x.output * output_pixel_bytes_;
+    last.addend_step = x.output * addend_pixel_bytes_;
+    multiply_pixels(call, last, {0, count});
+  }
+
+  void multiply_pixels(const Call& call, Gemm job, Range pixels) const {
+    job.patches.column = pixels.begin;
+    job.patches.pixels = pixels.size();
+    advance(job, pixels.begin * conv_.bundle);
+    const int64_t per_group = product_.panel_count();
+    Range panels = {0, conv_.groups * per_group};
+    if (prefers_parts) panels = call.my_part(panels.end);
+    for (int64_t group = 0;; ++group) {
+      const Range own = {std::max<int64_t>(panels.begin - group * per_group, 0),
+                         std::min(panels.end - group * per_group, per_group)};
+      if (!own.empty()) product_.multiply(job, terms_[group], own, call.scratch);
+      if (group + 1 == conv_.groups) break;
+      job.patches.row += conv_.group_inputs() * product_.input_size();
+      job.panel += product_.packed_bytes();
+      job.output += conv_.group_outputs() * size_of(job.encoding.storage);
+      job.addend_channels -= conv_.group_outputs();
+      if (job.addend_channels > 0) job.addend += conv_.group_outputs() * sizeof(float);
+    }
+  }
+
+  Convolution conv_;
+  Product product_;
+  const VectorKernels* kernels_;
+  size_t stored_size_;
+  int32_t zero_point_;
+  std::shared_ptr<const PackedWeights> weights_;
+  std::vector<Product::Terms> terms_;  // By group.
+  std::vector<ptrdiff_t> runs_;
+  Gemm job_;
+  ptrdiff_t pixel_bytes_ = 0;
+  ptrdiff_t staged_row_bytes_ = 0;
+  ptrdiff_t output_pixel_bytes_ = 0;
+  ptrdiff_t addend_pixel_bytes_ = 0;
+  bool is_padded_ = false;
+  bool can_read_in_place_ = false;
+  int64_t chunk_rows_ = 0;
+  size_t staging_offset_ = 0;
+};
+
+}  // namespace
+
+LayerPtr make_dense(const Site& site) {
+  const bool is_matrix = site.node.op.is<ops::Conv>() || site.input_type(1).rank() == 2;
+  if (!is_matrix || !site.graph.constant(site.node.inputs[1])) return nullptr;
+  const Storage storage = storage_of(site.input_type(0)).value();
+  Convolution conv = describe(site);
+  conv.bundle = choose_bundle(conv, site, storage);
+  return std::make_unique<Dense>(site, conv, storage);
+}
+
+}  // namespace ulna::cpu

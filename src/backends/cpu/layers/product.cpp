@@ -1,0 +1,193 @@
+#include "backends/cpu/layers/product.h"
+
+#include <cstring>
+
+#include "backends/cpu/layers/storage.h"
+
+namespace ulna::cpu {
+namespace {
+
+/// Every tile height divides it.
+constexpr int64_t pixel_granule = 24;
+/// So many products of an int16 and an int8 cannot overflow an int32.
+constexpr int64_t safe_depth = 256;
+constexpr int64_t widest_panel = 64;
+
+}  // namespace
+
+Product::Product(const Target& target, Storage input, int64_t runs, int64_t run_length,
+                 int64_t channels)
+    : kernels_(&target.products(input)),
+      vector_kernels_(target.vectors),
+      lanes_(target.lanes()),
+      runs_(runs),
+      run_length_(run_length),
+      channels_(channels),
+      vectors_(ceil_div(channels, lanes_)),
+      channel_bytes_(depth() * weight_size()) {
+  const int64_t panels = ceil_div(vectors_, kernels_->panel_vectors);
+  for (int64_t panel = 0; panel <= panels; ++panel) {
+    panel_starts_.push_back(vectors_ * panel / panels * lanes_);
+  }
+  // With all the weights in L1, a block's inputs and outputs should stay there too.
+  const size_t budget =
+      packed_bytes() <= target.l1_bytes / 3 ? target.l1_bytes / 3 : target.l2_bytes / 4;
+  const size_t pixel_bytes = (run_length + channels) * input_size();
+  const auto granules = static_cast<int64_t>(budget / pixel_bytes) / pixel_granule;
+  block_pixels_ = std::clamp<int64_t>(granules, packed_bytes() > target.l2_bytes / 2 ? 10 : 2, 40) *
+                  pixel_granule;
+}
+
+double Product::cycles_per_pixel() const {
+  const auto words = static_cast<double>(ceil_div(depth(), group()));
+  const auto vectors = static_cast<double>(vectors_);
+  // Two multiplies or two loads a cycle, and then the epilogue.
+  return words * std::max(vectors, 1.25) / 2 + static_cast<double>(runs_) / 4 +
+         vectors * (group() == 1 ? 1 : 1.5) + 1;
+}
+
+std::string_view Product::kernel_name() const {
+  return group() == 1 ? "gemm f32" : group() == 2 ? "gemm i16" : "gemm i8";
+}
+
+/// Calls `body(channels, panel's memory, bytes for each group of depth)`.
+template <class Body>
+void Product::for_each_panel(std::byte* packed, const Body& body) const {
+  for (int64_t panel = 0; panel < panel_count(); ++panel) {
+    const Range channels = panel_channels(panel);
+    const int64_t width = round_up(channels.size(), lanes_);
+    std::byte* to = packed + channels.begin * channel_bytes_;
+    if (width != channels.size()) std::memset(to, 0, width * channel_bytes_);
+    body(channels, to, static_cast<ptrdiff_t>(width * group() * weight_size()));
+  }
+}
+
+void Product::pack(const std::byte* matrix, std::byte* packed) const {
+  for_each_panel(packed, [&](Range channels, std::byte* to, ptrdiff_t step) {
+    vector_kernels_->transpose(
+        {to, step, matrix + channels.begin * channel_bytes_, static_cast<ptrdiff_t>(channel_bytes_),
+         channels.size(), channel_bytes_},
+        group() * weight_size());
+  });
+}
+
+void Product::pack_transposed(const std::byte* matrix, std::byte* packed) const {
+  for_each_panel(packed, [&](Range channels, std::byte* to, ptrdiff_t step) {
+    vector_kernels_->copy({to, step, matrix + channels.begin * 4, channels_ * 4, depth(),
+                           channels.size() * sizeof(float)});
+  });
+}
+
+Product::Terms Product::arrange(const ChannelTerms& terms, int64_t first, int64_t period) const {
+  const auto spread = [&]<class From, class To>(const std::vector<From>& from,
+                                                std::vector<To>& to) {
+    if (from.empty()) return;
+    to.resize(padded_channels());
+    for (int64_t start = 0; start < channels_; start += period) {
+      for (int64_t i = 0; i < period; ++i) to[start + i] = static_cast<To>(from[first + i]);
+    }
+  };
+  Terms arranged;
+  if (terms.fits_32_bits) {
+    spread(terms.bias, arranged.bias);
+  } else {
+    spread(terms.bias, arranged.wide_bias);
+    arranged.bias.resize(padded_channels());
+  }
+  spread(terms.multipliers, arranged.multipliers);
+  spread(terms.weight_zero_points, arranged.weight_zero_points);
+  return arranged;
+}
+
+size_t Product::scratch_bytes(const Terms& terms) const {
+  if (!terms.wide_bias.empty())
+    return block_pixels_ * (widest_panel + 1) * (sizeof(int64_t) + sizeof(int32_t));
+  return terms.weight_zero_points.empty() ? 0 : block_pixels_ * sizeof(int32_t);
+}
+
+void Product::multiply(const Gemm& job, const Terms& terms, Range panels,
+                       std::byte* scratch) const {
+  const bool is_wide = !terms.wide_bias.empty();
+  const auto* bias =
+      job.bias && !is_wide ? static_cast<const int32_t*>(job.bias) : terms.bias.data();
+  const auto* wide_bias = job.bias ? static_cast<const int64_t*>(job.bias) : terms.wide_bias.data();
+  const size_t output_size = size_of(job.encoding.storage);
+  Gemm piece = job;
+  for (int64_t first = 0; first < job.patches.pixels; first += block_pixels_) {
+    Patches& patches = piece.patches;
+    patches.pixels = std::min(block_pixels_, job.patches.pixels - first);
+    if (patches.column >= patches.width) {
+      patches.row += patches.column / patches.width * patches.row_step;
+      patches.column %= patches.width;
+    }
+    if (!terms.weight_zero_points.empty() && !is_wide) {
+      kernels_->sum_patches(patches, as<int32_t>(scratch));
+      piece.patch_sums = as<int32_t>(scratch);
+    }
+    for (int64_t panel = panels.begin; panel < panels.end; ++panel) {
+      const auto [channel, end] = panel_channels(panel);
+      piece.channels = end - channel;
+      piece.panel = job.panel + channel * channel_bytes_;
+      piece.bias = bias + channel;
+      if (!terms.multipliers.empty()) piece.multipliers = &terms.multipliers[channel];
+      if (!terms.weight_zero_points.empty())
+        piece.weight_zero_points = &terms.weight_zero_points[channel];
+      piece.addend_channels = job.addend_channels - channel;
+      piece.addend =
+          piece.addend_channels > 0 ? job.addend + first * job.addend_step + channel * 4 : nullptr;
+      piece.output = job.output + first * job.output_step + channel * output_size;
+      is_wide ? multiply_wide(piece, wide_bias + channel, scratch) : kernels_->gemm(piece);
+    }
+    patches.column += block_pixels_;
+  }
+}
+
+// Takes the depth in pieces whose sums fit 32 bits, and adds those up in 64.
+void Product::multiply_wide(const Gemm& job, const int64_t* bias, std::byte* scratch) const {
+  const int64_t pixels = job.patches.pixels;
+  const int64_t channels = job.channels;
+  auto* const totals = as<uint64_t>(scratch);
+  auto* const sums = as<int32_t>(scratch + pixels * channels * sizeof(uint64_t));
+  int32_t* const patch_sums = sums + pixels * channels;
+  for (int64_t pixel = 0; pixel < pixels; ++pixel)
+    std::copy_n(bias, channels, totals + pixel * channels);
+
+  Gemm piece = job;
+  piece.output = reinterpret_cast<std::byte*>(sums);
+  piece.output_step = channels * 4;
+  piece.encoding = {.storage = Storage::ints};
+  ptrdiff_t offset = 0;
+  piece.patches.runs = &offset;
+  piece.patches.run_count = 1;
+  const int64_t step = job.weight_zero_points ? safe_depth / 2 : safe_depth;
+  for (int64_t run = 0; run < runs_; ++run) {
+    for (int64_t done = 0; done < run_length_; done += step) {
+      offset = job.patches.runs[run] + static_cast<ptrdiff_t>(done * input_size());
+      piece.patches.run_length = std::min(step, run_length_ - done);
+      if (job.weight_zero_points != nullptr) {
+        kernels_->sum_patches(piece.patches, patch_sums);
+        piece.patch_sums = patch_sums;
+      }
+      kernels_->gemm(piece);
+      piece.panel += round_up(piece.patches.run_length, group()) * round_up(channels, lanes_);
+      for (int64_t i = 0; i < pixels * channels; ++i) totals[i] += sums[i];
+    }
+  }
+
+  for (int64_t pixel = 0; pixel < pixels; ++pixel) {
+    const uint64_t* total = totals + pixel * channels;
+    std::byte* output = job.output + pixel * job.output_step;
+    if (job.encoding.storage == Storage::ints) {
+      std::copy_n(total, channels, as<uint32_t>(output));
+      continue;
+    }
+    float steps[widest_panel];
+    for (int64_t c = 0; c < channels; ++c) {
+      steps[c] = static_cast<float>(static_cast<int64_t>(total[c])) * job.multipliers[c];
+    }
+    vector_kernels_->convert(reinterpret_cast<std::byte*>(steps), {}, 1, output, job.encoding,
+                             channels);
+  }
+}
+
+}  // namespace ulna::cpu

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "backends/cpu/isa.h"
+#include "backends/cpu/layer.h"
+#include "backends/cpu/layers/channel_terms.h"
+
+namespace ulna::cpu {
+
+/// Multiplies patches by a matrix of any width, cut into the panels that the GEMM kernel takes.
+class Product {
+ public:
+  /// Each patch is `runs` runs of `run_length` inputs.
+  Product(const Target& target, Storage input, int64_t runs, int64_t run_length, int64_t channels);
+
+  int group() const { return kernels_->group; }
+  size_t input_size() const { return 4 / group(); }
+  size_t weight_size() const { return group() == 1 ? 4 : 1; }
+  int64_t run_length() const { return run_length_; }
+  int64_t channels() const { return channels_; }
+  /// A channel's weights, with each run padded to whole groups.
+  int64_t depth() const { return runs_ * round_up(run_length_, group()); }
+  int64_t padded_channels() const { return vectors_ * lanes_; }
+  int64_t panel_count() const { return std::ssize(panel_starts_) - 1; }
+  size_t packed_bytes() const { return padded_channels() * depth() * weight_size(); }
+  /// How many pixels to take through all the panels before going on.
+  int64_t block_pixels() const { return block_pixels_; }
+  double cycles_per_pixel() const;
+  std::string_view kernel_name() const;
+
+  /// Packs a float or int8 matrix [channels, depth].
+  void pack(const std::byte* matrix, std::byte* packed) const;
+  /// Packs a float matrix [depth, channels].
+  void pack_transposed(const std::byte* matrix, std::byte* packed) const;
+
+  /// ChannelTerms in the form that `multiply` reads.
+  struct Terms {
+    std::vector<int32_t> bias;
+    std::vector<float> multipliers;
+    std::vector<int32_t> weight_zero_points;
+    std::vector<int64_t> wide_bias;  ///< Replaces `bias` where sums may need more than 32 bits.
+  };
+
+  /// Channel i of the product takes the terms of channel `first` + i % `period`.
+  Terms arrange(const ChannelTerms& terms, int64_t first, int64_t period) const;
+  size_t scratch_bytes(const Terms& terms) const;
+
+  /// Runs `panels` of `job`, in which the caller has set the patches, all the packed weights, the
+  /// addend, the output and its encoding. A bias set there replaces whichever `terms` uses.
+  void multiply(const Gemm& job, const Terms& terms, Range panels, std::byte* scratch) const;
+
+ private:
+  /// The channels of a panel, without the padding.
+  Range panel_channels(int64_t panel) const {
+    return {panel_starts_[panel], std::min(panel_starts_[panel + 1], channels_)};
+  }
+  template <class Body>
+  void for_each_panel(std::byte* packed, const Body& body) const;
+  void multiply_wide(const Gemm& job, const int64_t* bias, std::byte* scratch) const;
+
+  const ProductKernels* kernels_;
+  const VectorKernels* vector_kernels_;
+  int64_t lanes_;
+  int64_t runs_;
+  int64_t run_length_;
+  int64_t channels_;
+  int64_t vectors_;
+  size_t channel_bytes_;  // Of packed weights.
+  int64_t block_pixels_ = 0;
+  std::vector<int64_t> panel_starts_;
+};
+
+}  // namespace ulna::cpu

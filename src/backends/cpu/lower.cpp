@@ -1,0 +1,208 @@
+#include "backends/cpu/lower.h"
+
+#include <algorithm>
+#include <array>
+#include <ranges>
+
+#include "backends/cpu/layers/layers.h"
+
+namespace ulna::cpu {
+namespace {
+
+struct Maker {
+  std::string_view primitive;
+  LayerPtr (*make)(const Site&);
+};
+
+/// A node gets the first layer that takes it.
+constexpr std::array makers = {
+    Maker{ops::Conv::name, make_depthwise},
+    Maker{ops::Conv::name, make_dense},
+    Maker{ops::MatMul::name, make_dense},
+    Maker{ops::MatMul::name, make_matmul},
+    Maker{ops::Unary::name, make_unary},
+    Maker{ops::Convert::name, make_convert},
+    Maker{ops::Table::name, make_table},
+    Maker{ops::DynamicQuantize::name, make_dynamic_quantize},
+    Maker{ops::Binary::name, make_binary},
+    Maker{ops::Select::name, make_select},
+    Maker{ops::Pool::name, make_pool},
+    Maker{ops::Resize::name, make_resize},
+    Maker{ops::Reduce::name, make_reduce},
+    Maker{ops::ArgReduce::name, make_arg_reduce},
+    Maker{ops::Softmax::name, make_softmax},
+    Maker{ops::Copy::name, make_copy},
+    Maker{ops::Concat::name, make_concat},
+    Maker{ops::Gather::name, make_gather},
+    Maker{ops::Fft::name, make_fft},
+};
+
+/// How far into its input a node's output lies, if it is only a view of that.
+std::optional<size_t> view_offset(const Graph& graph, const Node& node) {
+  if (node.op.is<ops::Reshape>()) return 0;
+  if (const auto* cast = node.op.as<ops::Bitcast>()) {
+    const size_t alignment = cast->to.dtype == DType::complex64 ? 4 : size_of(cast->to.dtype);
+    return alignment <= size_of(graph.type(node.inputs[0]).dtype) ? std::optional<size_t>(0)
+                                                                  : std::nullopt;
+  }
+  const auto* copy = node.op.as<ops::Copy>();
+  if (copy == nullptr) return std::nullopt;
+  const Dims dense = dense_strides(copy->shape);
+  for (int axis = 0; axis < dense.rank(); ++axis) {
+    if (copy->shape[axis] != 1 && copy->strides[axis] != dense[axis]) return std::nullopt;
+  }
+  return copy->offset * size_of(graph.type(node.output()).dtype);
+}
+
+class Lowering {
+ public:
+  Lowering(const Graph& graph, const Target& target)
+      : graph_(graph),
+        target_(target),
+        uses_(graph.count_uses()),
+        absorbed_(graph.nodes().size()) {}
+
+  bool is_absorbed(const Node& node) const { return absorbed_[position(node)]; }
+
+  /// The layer that ends in `last`. Call it for the nodes from last to first.
+  LayerPtr layer_for(const Node& last, bool fuse) {
+    if (fuse) {
+      parts_.clear();
+      if (const std::optional<Site> site = fusion_ending_in(last)) {
+        if (LayerPtr layer = make(*site)) {
+          for (const Node* part : parts_) absorbed_[position(*part)] = true;
+          return layer;
+        }
+      }
+    }
+    if (view_offset(graph_, last)) return nullptr;
+    const Site site = {target_, graph_, last, last.output()};
+    LayerPtr layer = make(site);
+    return layer ? std::move(layer) : describe(make_plain(site), site);
+  }
+
+ private:
+  size_t position(const Node& node) const { return &node - graph_.nodes().data(); }
+
+  /// The node that makes `value`, if it is a T and only one reader needs the value.
+  template <class... T>
+  const Node* sole_producer(Value value) const {
+    const Node* node = uses_[value.id] == 1 ? graph_.producer(value) : nullptr;
+    return node && node->op.is<T...>() ? node : nullptr;
+  }
+
+  /// Matches a product, an addition and a clamp, or a Copy and a Reshape, and lists them in
+  /// `parts_`.
+  std::optional<Site> fusion_ending_in(const Node& last) {
+    const Node* head = &last;
+    const auto absorb = [&](const Node* node) { return node && parts_.emplace_back(head = node); };
+    if (last.op.is<ops::Reshape>()) {
+      if (!absorb(sole_producer<ops::Copy>(last.inputs[0])) || view_offset(graph_, *head))
+        return std::nullopt;
+      return Site{target_, graph_, *head, last.output()};
+    }
+    float low = -INFINITY;
+    float high = INFINITY;
+    const auto* unary = last.op.as<ops::Unary>();
+    if (unary && unary->fn == ops::UnaryFn::clamp &&
+        graph_.type(last.inputs[0]) == graph_.type(last.output()) &&
+        (graph_.type(last.output()).quantization || is_float(graph_.type(last.output()).dtype)) &&
+        absorb(sole_producer<ops::Conv, ops::MatMul, ops::Binary>(last.inputs[0]))) {
+      low = unary->alpha;
+      high = unary->beta;
+    }
+    std::optional<Value> addend;
+    if (const Node* product = product_before_add(*head)) {
+      addend = without_zero_channels(head->inputs[head->inputs[0] == product->output() ? 1 : 0]);
+      absorb(product);
+    }
+    if (head == &last) return std::nullopt;
+    return Site{target_, graph_, *head, last.output(), addend, low, high};
+  }
+
+  /// The later of the float products that an addition of equal shapes alone reads.
+  const Node* product_before_add(const Node& node) const {
+    const auto* binary = node.op.as<ops::Binary>();
+    if (!binary || binary->fn != ops::BinaryFn::add) return nullptr;
+    const Node* latest = nullptr;
+    for (const Value input : node.inputs) {
+      if (graph_.type(input) != graph_.type(node.output())) return nullptr;
+      const Node* product = sole_producer<ops::Conv, ops::MatMul>(input);
+      if (!product || graph_.type(product->inputs[0]).dtype != DType::float32) continue;
+      if (!latest || product > latest) latest = product;
+    }
+    return latest;
+  }
+
+  /// Looks through zeros appended to the channels, as a shortcut around a widening layer has them.
+  Value without_zero_channels(Value value) {
+    const Node* concat = sole_producer<ops::Concat>(value);
+    if (!concat || concat->inputs.size() != 2 ||
+        concat->op.as<ops::Concat>()->axis != graph_.type(value).rank() - 1) {
+      return value;
+    }
+    const Constant* appended = graph_.constant(concat->inputs[1]);
+    if (!appended || graph_.type(concat->inputs[0]).elements() == 0) return value;
+    const Tensor tail = appended->value();
+    if (std::ranges::any_of(tail.values<float>(), [](float x) { return x != 0; })) return value;
+    parts_.push_back(concat);
+    return concat->inputs[0];
+  }
+
+  LayerPtr make(const Site& site) const {
+    const bool reads_nothing = std::ranges::any_of(
+        site.node.inputs, [&](Value input) { return graph_.type(input).elements() == 0; });
+    if (reads_nothing && !site.node.op.is<ops::Concat>()) return nullptr;
+    for (const Maker& maker : makers) {
+      if (maker.primitive != site.node.op.name()) continue;
+      if (LayerPtr layer = maker.make(site)) return describe(std::move(layer), site);
+    }
+    return nullptr;
+  }
+
+  static LayerPtr describe(LayerPtr layer, const Site& site) {
+    layer->outputs = site.node.outputs;
+    layer->outputs.front() = site.output;
+    Step& step = layer->step;
+    step.backend = "cpu";
+    step.primitive = site.node.op.name();
+    step.origin = site.node.label;
+    step.output = site.output_type();
+    step.integer = step.multiply_adds > 0 && is_integer(site.input_type(0).dtype);
+    return layer;
+  }
+
+  const Graph& graph_;
+  const Target& target_;
+  std::vector<int> uses_;
+  std::vector<bool> absorbed_;
+  std::vector<const Node*> parts_;
+};
+
+}  // namespace
+
+LoweredGraph lower(Graph graph, const Target& target, bool fuse) {
+  LoweredGraph lowered{std::move(graph)};
+  Lowering lowering(lowered.graph, target);
+  std::vector<const Node*> views;
+  for (const Node& node : std::views::reverse(lowered.graph.nodes())) {
+    if (lowering.is_absorbed(node)) continue;
+    if (LayerPtr layer = lowering.layer_for(node, fuse)) {
+      lowered.layers.push_back(std::move(layer));
+    } else {
+      views.push_back(&node);
+    }
+  }
+  std::ranges::reverse(lowered.layers);
+
+  lowered.homes.resize(lowered.graph.value_count());
+  for (int32_t id = 0; Home & home : lowered.homes) home.owner.id = id++;
+  for (const Node* view : std::views::reverse(views)) {
+    Home home = lowered.homes[view->inputs[0].id];
+    home.offset += view_offset(lowered.graph, *view).value();
+    lowered.homes[view->output().id] = home;
+  }
+  return lowered;
+}
+
+}  // namespace ulna::cpu

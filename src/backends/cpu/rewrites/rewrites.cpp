@@ -1,0 +1,103 @@
+#include "backends/cpu/rewrites/rewrites.h"
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "backends/cpu/layers/storage.h"
+#include "ops/tabulate.h"
+
+namespace ulna::cpu {
+namespace {
+
+Tensor real_zero(const ElementType& element) {
+  Tensor zero({element.dtype, {}, element.quantization});
+  const int64_t stored = element.quantization.zero_point();
+  std::memcpy(zero.bytes(), &stored, size_of(element.dtype));  // Both platforms are little-endian.
+  return zero;
+}
+
+}  // namespace
+
+Graph rewrite_for_kernels(Graph graph) {
+  static constexpr std::array rules = {untranspose_convolution, flatten_window,
+                                       normalize_product,       group_reduced_axes,
+                                       concatenate_padding,     replace_quantized_function};
+  const auto first_that_applies = [](Rewriter& rewriter, const Node& node) -> std::optional<Value> {
+    for (const auto rule : rules) {
+      if (const std::optional<Value> replacement = rule(rewriter, node)) return replacement;
+    }
+    return std::nullopt;
+  };
+  while (Rewriter::apply(graph, first_that_applies)) {
+  }
+  use_native_bytes(graph);
+  return graph;
+}
+
+std::optional<Value> group_reduced_axes(Rewriter& rewriter, const Node& node) {
+  const auto* op = node.op.as<ops::Reduce>();
+  if (!op || op->axes.empty()) return std::nullopt;
+  const Shape& shape = rewriter.shape(node.inputs[0]);
+  const int64_t results = rewriter.shape(node.output()).product();
+  const int64_t length = shape.product() / results;
+  const auto first = static_cast<int>(op->axes[0]);
+  const auto end = static_cast<int>(op->axes.back() + 1);
+  constexpr int64_t short_row = 16;
+  const bool has_short_rows =
+      shape.product(end, shape.rank()) == 1 && length < short_row && results >= short_row;
+  if (length == 0 || (shape.product(first, end) == length && !has_short_rows)) return std::nullopt;
+
+  Dims order = op->axes;
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    if (std::ranges::find(op->axes, axis) == op->axes.end()) order.push_back(axis);
+  }
+  const Value matrix =
+      rewriter.reshape(rewriter.transpose(node.inputs[0], order), {length, results});
+  const Value reduced = rewriter.add(ops::Reduce{op->fn, {0}, op->result}, {matrix});
+  return rewriter.reshape(reduced, rewriter.shape(node.output()));
+}
+
+std::optional<Value> concatenate_padding(Rewriter& rewriter, const Node& node) {
+  const auto* op = node.op.as<ops::Pad>();
+  if (!op) return std::nullopt;
+  Value padded = node.inputs[0];
+  const Value filler = node.inputs.size() > 1
+                           ? rewriter.reshape(node.inputs[1], {})
+                           : rewriter.constant(real_zero(rewriter.type(padded).element()));
+  const int64_t edge = op->mode == ops::PadMode::reflect ? 1 : 0;
+  for (int axis = op->before.rank() - 1; axis >= 0; --axis) {
+    const auto margin = [&](int64_t count, int64_t mirror_start) {
+      if (op->mode != ops::PadMode::constant)
+        return rewriter.slice(padded, axis, {mirror_start, count, -1});
+      Shape shape = rewriter.shape(padded);
+      shape[axis] = count;
+      return rewriter.broadcast(filler, shape);
+    };
+    std::vector<Value> pieces;
+    if (op->before[axis] > 0)
+      pieces.push_back(margin(op->before[axis], op->before[axis] - 1 + edge));
+    pieces.push_back(padded);
+    if (op->after[axis] > 0)
+      pieces.push_back(margin(op->after[axis], rewriter.shape(padded)[axis] - 1 - edge));
+    if (pieces.size() > 1) padded = rewriter.add(ops::Concat{axis}, std::move(pieces));
+  }
+  return padded;
+}
+
+std::optional<Value> replace_quantized_function(Rewriter& rewriter, const Node& node) {
+  const TensorType& input = rewriter.type(node.inputs[0]);
+  const TensorType& output = rewriter.type(node.output());
+  if (!input.quantization || input.quantization.per_channel() || size_of(input.dtype) > 2)
+    return std::nullopt;
+  if (node.op.is<ops::Binary>() && output.dtype == DType::boolean) {
+    return rewriter.add(node.op, {rewriter.convert(node.inputs[0], {DType::float32}),
+                                  rewriter.convert(node.inputs[1], {DType::float32})});
+  }
+  const auto* unary = node.op.as<ops::Unary>();
+  if (!unary || (unary->fn == ops::UnaryFn::clamp && input == output)) return std::nullopt;
+  const Value table = rewriter.add(node.op, {rewriter.constant(ops::every_value(input.element()))});
+  return rewriter.add(ops::Table{}, {node.inputs[0], table});
+}
+
+}  // namespace ulna::cpu

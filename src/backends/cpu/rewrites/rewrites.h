@@ -1,0 +1,34 @@
+// The kernels cover few forms of each primitive. These rules turn the other forms into those.
+#pragma once
+
+#include <optional>
+
+#include "graph/rewriter.h"
+
+namespace ulna::cpu {
+
+Graph rewrite_for_kernels(Graph graph);
+
+/// A transposed convolution becomes a convolution that computes each phase of the stride as
+/// channels of its own, and a copy that interleaves them.
+std::optional<Value> untranspose_convolution(Rewriter& rewriter, const Node& node);
+
+/// Convolution and pooling get exactly two spatial axes.
+std::optional<Value> flatten_window(Rewriter& rewriter, const Node& node);
+
+/// Products get the operands that their layers take.
+std::optional<Value> normalize_product(Rewriter& rewriter, const Node& node);
+
+/// A reduction gets one run of axes, with enough elements after or in it to fill the lanes.
+std::optional<Value> group_reduced_axes(Rewriter& rewriter, const Node& node);
+
+/// A Pad becomes a Concat for each axis.
+std::optional<Value> concatenate_padding(Rewriter& rewriter, const Node& node);
+
+/// Quantised functions become tables, and quantised comparisons float ones.
+std::optional<Value> replace_quantized_function(Rewriter& rewriter, const Node& node);
+
+/// Shifts quantised 8-bit activations into the Byte type, which changes no real value.
+void use_native_bytes(Graph& graph);
+
+}  // namespace ulna::cpu
