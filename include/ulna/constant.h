@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -29,6 +30,15 @@ class ULNA_API Constant {
   const TensorType& type() const;
   /// The elements. This may compute them, so hold on to the result.
   Tensor value() const;
+
+  /// How a constant was folded. It is valid for as long as the constant is.
+  struct Recipe {
+    const Op& op;
+    std::span<const Constant> inputs;
+  };
+  /// Nothing if it was not folded, or if its recipe is forgotten: after several folds in a row, and
+  /// for a small constant that was made from several small ones.
+  std::optional<Recipe> recipe() const;
 
   /// What `make` returned for the same key, if anyone still holds that; otherwise calls it.
   /// The key names T, and everything besides this constant that the result depends on.

@@ -8,3 +8,4 @@
 #include "ulna/ops/linear.h"
 #include "ulna/ops/reduce.h"
 #include "ulna/ops/signal.h"
+#include "ulna/ops/transformer.h"

@@ -28,6 +28,12 @@ std::vector<Tensor> compute(const Op& op, std::span<const Constant> inputs,
   return op(values);
 }
 
+/// How many folds lead to a constant, through the first input of each.
+int count_folds(const Constant& constant) {
+  const std::optional<Constant::Recipe> recipe = constant.recipe();
+  return recipe ? 1 + count_folds(recipe->inputs[0]) : 0;
+}
+
 }  // namespace
 
 // A constant holds its inputs, but only observes what was made from it: that lives for as long as
@@ -58,6 +64,10 @@ std::vector<Constant> Constant::fold(const Op& op, std::span<const Constant> inp
   if (types.size() != 1 || inputs.empty() || (is_small(largest->type()) && is_small(types[0]))) {
     std::vector<Constant> outputs;
     for (Tensor& output : compute(op, inputs, types[0])) outputs.emplace_back(std::move(output));
+    if (types.size() == 1 && inputs.size() == 1 && count_folds(inputs[0]) < max_recipe_depth) {
+      outputs[0].state_->op = op;
+      outputs[0].state_->inputs = {inputs[0]};
+    }
     return outputs;
   }
 
@@ -90,6 +100,11 @@ std::vector<Constant> Constant::fold(const Op& op, std::span<const Constant> inp
 }
 
 const TensorType& Constant::type() const { return state_->type; }
+
+std::optional<Constant::Recipe> Constant::recipe() const {
+  if (!state_->op) return std::nullopt;
+  return Recipe{*state_->op, state_->inputs};
+}
 
 Tensor Constant::value() const {
   if (state_->kept) return *state_->kept;

@@ -72,6 +72,7 @@ double apply(const Unary& op, double x) {
       return gated(x, sigmoid(2 * u));
     }
     case UnaryFn::hard_swish: return gated(x, std::clamp(x + 3, 0.0, 6.0) / 6);
+    case UnaryFn::silu: return gated(x, sigmoid(x));
     case UnaryFn::elu: return x < 0 ? op.alpha * portable::expm1(x) : x;
     case UnaryFn::leaky_relu: return x < 0 ? op.alpha * x : x;
     case UnaryFn::logical_not: break;

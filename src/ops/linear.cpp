@@ -176,8 +176,6 @@ void convolve(const Sliding& sliding, int64_t groups, Inputs inputs, MutableTens
   });
 }
 
-Shape batch_of(const Shape& matrices) { return axes_of(matrices, 0, matrices.rank() - 2); }
-
 }  // namespace
 
 TensorType Conv::infer(InputTypes inputs) const { return infer_convolution(*this, inputs); }

@@ -42,6 +42,9 @@ inline Shape axes_of(const Shape& shape, int first, int last) {
   return {shape.begin() + first, shape.begin() + last};
 }
 
+/// The axes before the last two.
+inline Shape batch_of(const Shape& matrices) { return axes_of(matrices, 0, matrices.rank() - 2); }
+
 inline Shape joined(Shape front, const Shape& back) {
   for (const int64_t length : back) front.push_back(length);
   return front;

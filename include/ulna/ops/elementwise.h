@@ -29,6 +29,7 @@ enum class UnaryFn : uint8_t {
   gelu,
   gelu_tanh,
   hard_swish,
+  silu,        ///< x * sigmoid(x).
   elu,         ///< alpha * (exp(x) - 1) below zero.
   leaky_relu,  ///< alpha * x below zero.
   logical_not,

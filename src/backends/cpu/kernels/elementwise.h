@@ -39,6 +39,7 @@ inline void unary(const ops::Unary& op, const float* input, float* output, int64
     ULNA_CASE(gelu, ULNA_ISA::gelu(x));
     ULNA_CASE(gelu_tanh, ULNA_ISA::gelu_tanh(x));
     ULNA_CASE(hard_swish, ULNA_ISA::hard_swish(x));
+    ULNA_CASE(silu, ULNA_ISA::silu(x));
     ULNA_CASE(elu, hn::IfThenElse(x < splat(0), alpha * expm1_of_negative(x), x));
     ULNA_CASE(leaky_relu, scale_negatives(x, alpha));
     case logical_not: return;  // Takes no floats.

@@ -80,6 +80,8 @@ HWY_INLINE Floats gated(Floats x, Floats gate) {
   return hn::IfThenZeroElse(gate == splat(0), x * gate);
 }
 
+HWY_INLINE Floats silu(Floats x) { return gated(x, sigmoid(x)); }
+
 HWY_INLINE Floats hard_swish(Floats x) {
   return gated(x, hn::Min(hn::Max(x + splat(3), splat(0)), splat(6)) * splat(1.F / 6));
 }
