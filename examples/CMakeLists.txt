@@ -1,0 +1,12 @@
+# This builds as part of Ulna, or by itself against an installed Ulna.
+cmake_minimum_required(VERSION 3.25)
+project(ulna_examples LANGUAGES CXX)
+
+if(NOT TARGET ulna::ulna)
+  find_package(ulna 0.1 REQUIRED)
+endif()
+
+foreach(example build_network classify)
+  add_executable(${example} ${example}.cpp)
+  target_link_libraries(${example} PRIVATE ulna::ulna)
+endforeach()

@@ -1,0 +1,51 @@
+// Each command does its work and returns a report, which print.h shows as text or as JSON.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "cli/options.h"
+#include "cli/summary.h"
+
+namespace ulna::cli {
+
+struct RunReport {
+  std::vector<OutputSummary> outputs;
+};
+
+struct BenchReport {
+  Options engine;
+  int warmup = 0;
+  size_t runs = 0;
+  /// From opening the file, without the time that reading the inputs takes.
+  double first_result_seconds = 0;
+  double load_seconds = 0;
+  double mean_seconds = 0;
+  /// Named points of the distribution, from "min" up to "max".
+  std::vector<std::pair<std::string, double>> percentile_seconds;
+  int64_t peak_memory_bytes = 0;  ///< Resident, of the whole process.
+};
+
+struct InspectReport {
+  std::vector<TensorInfo> inputs;
+  std::vector<TensorInfo> outputs;
+  std::vector<Shape> planned_shapes;
+  size_t arena_bytes = 0;
+  /// How many nodes of each primitive each backend runs.
+  std::map<std::string, std::map<std::string, int>> nodes;
+  std::vector<PlannedNode> fallbacks;
+};
+
+struct BackendsReport {
+  std::vector<BackendInfo> backends;
+};
+
+RunReport run(const ModelOptions& model_options, const InputOptions& input_options,
+              const RunOptions& options);
+BenchReport bench(const ModelOptions& model_options, const InputOptions& input_options,
+                  const BenchOptions& options);
+InspectReport inspect(const ModelOptions& model_options);
+
+}  // namespace ulna::cli

@@ -1,0 +1,171 @@
+// The ulna command: its flags and exit codes.
+
+#include <CLI/CLI.hpp>
+#include <charconv>
+#include <clocale>
+#include <cstdio>
+
+#include "cli/commands.h"
+#include "cli/print.h"
+#include "cli/terminal.h"
+#include "core/text.h"
+
+namespace ulna::cli {
+namespace {
+
+constexpr int exit_refused = 1;
+constexpr int exit_usage = 2;
+
+NamedShape parse_shape(std::string_view text) {
+  NamedShape parsed;
+  if (const size_t equals = text.rfind('='); equals != std::string_view::npos) {
+    parsed.name = text.substr(0, equals);
+    text.remove_prefix(equals + 1);
+  }
+  const char* end = text.data() + text.size();
+  for (const char* next = text.data(); parsed.shape.rank() < max_rank;) {
+    int64_t length = 0;
+    const auto [stop, error] = std::from_chars(next, end, length);
+    if (error != std::errc() || length < 0 || (stop != end && *stop != 'x')) break;
+    parsed.shape.push_back(length);
+    if (stop == end) return parsed;
+    next = stop + 1;
+  }
+  throw CLI::ValidationError(
+      "--shape", format("'{}' is not up to {} lengths, as in NAME=1x3x224x224", text, max_rank));
+}
+
+/// Adds a flag that takes a list with commas, and so never swallows the arguments after it.
+template <class T>
+CLI::Option* add_list(CLI::App& command, const std::string& name, std::vector<T>& values,
+                      const std::string& help) {
+  return command.add_option(name, values, help)->delimiter(',')->allow_extra_args(false);
+}
+
+CLI::Validator at_least(int lowest) {
+  return CLI::Range(lowest, std::numeric_limits<int>::max()).description("");
+}
+
+void add_model_flags(CLI::App& command, ModelOptions& options) {
+  command.add_option("model", options.path, "The model file")->required();
+  add_list(command, "--backends", options.engine.backends,
+           "Each node goes to the first that accepts it (default: cpu,reference)")
+      ->type_name("A,B");
+  command
+      .add_option("--threads", options.engine.threads,
+                  "The most threads that a run uses (default: one for each CPU)")
+      ->check(at_least(0));
+  command
+      .add_option_function<std::vector<std::string>>(
+          "--shape",
+          [&options](const std::vector<std::string>& texts) {
+            for (const std::string& text : texts) options.shapes.push_back(parse_shape(text));
+          },
+          "The shape of an input whose lengths may vary")
+      ->type_name("NAME=1x3x224x224")
+      ->allow_extra_args(false);
+}
+
+void add_input_flags(CLI::App& command, InputOptions& options) {
+  command.add_option("inputs", options.files,
+                     "A file for each input (.npy, .raw, .txt, PNG, JPEG, BMP, WAV), or one .npz");
+  CLI::Option* mean = add_list(command, "--mean", options.mean,
+                               "A picture's values are (pixel - mean) / std; one value, or R,G,B");
+  CLI::Option* stddev = add_list(command, "--std", options.stddev, "See --mean")->needs(mean);
+  mean->needs(stddev);
+  command.add_option("--rate", options.sample_rate, "The model takes audio samples at this rate")
+      ->type_name("HZ")
+      ->check(at_least(1));
+  command.add_flag("--quantize", options.quantize,
+                   "Text and float files hold real values, to be quantised for the model");
+}
+
+void add_run_flags(CLI::App& command, RunOptions& options) {
+  command.add_option("--labels", options.labels, "A file with one label on each line")
+      ->type_name("FILE");
+  command.add_option("--top", options.top, "How many labels to print (default: 5)")
+      ->check(at_least(1));
+  command.add_option("-o,--output", options.output, "Writes the outputs' stored values")
+      ->type_name("OUT.npz")
+      ->check([](const std::string& path) {
+        return std::string(path.ends_with(".npz") ? "" : "the name must end in .npz");
+      });
+}
+
+void add_bench_flags(CLI::App& command, BenchOptions& options) {
+  constexpr int most_runs = 100'000'000;
+  constexpr double one_day = 86'400;
+  command.add_option("--warmup", options.warmup, "Untimed runs after the first (default: 3)")
+      ->check(at_least(0));
+  CLI::Option* runs = command.add_option("--runs", options.runs, "How many runs to time")
+                          ->check(CLI::Range(1, most_runs).description(""));
+  command.add_option("--seconds", options.seconds, "How long to time runs for (default: 2)")
+      ->check(CLI::Range(0.0, one_day).description(""))
+      ->excludes(runs);
+}
+
+int dispatch(int argc, char** argv) {
+  ModelOptions model;
+  InputOptions inputs;
+  RunOptions run_options;
+  BenchOptions bench_options;
+  bool json = false;
+
+  CLI::App app("Runs trained neural networks on edge devices.", "ulna");
+  app.set_version_flag("--version", format("ulna {}", version()));
+  app.require_subcommand(0, 1);
+  const auto add_command = [&](const char* name, const char* help, auto work) -> CLI::App& {
+    CLI::App* command = app.add_subcommand(name, help);
+    command->add_flag("--json", json, "Prints JSON");
+    command->callback([&json, work] { json ? print_json(work()) : print_text(work()); });
+    return *command;
+  };
+
+  CLI::App& run_command = add_command("run", "Runs a model once, and sums up its outputs",
+                                      [&] { return run(model, inputs, run_options); });
+  add_model_flags(run_command, model);
+  add_input_flags(run_command, inputs);
+  add_run_flags(run_command, run_options);
+
+  CLI::App& bench_command = add_command("bench", "Measures a model's latency and memory",
+                                        [&] { return bench(model, inputs, bench_options); });
+  add_model_flags(bench_command, model);
+  add_input_flags(bench_command, inputs);
+  add_bench_flags(bench_command, bench_options);
+
+  add_model_flags(add_command("inspect", "Shows a model's inputs and outputs, and where it runs",
+                              [&] { return inspect(model); }),
+                  model);
+  add_command("backends", "Lists the backends", [] { return BackendsReport{backends()}; });
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    return app.exit(request);
+  } catch (const CLI::ParseError& error) {
+    print_note(format("{} (see ulna --help)", error.what()));
+    return exit_usage;
+  }
+  if (app.get_subcommands().empty()) {
+    std::fputs(app.help().c_str(), stderr);
+    return exit_usage;
+  }
+  finish_printing();
+  return 0;
+}
+
+}  // namespace
+}  // namespace ulna::cli
+
+int main(int argc, char** argv) {
+  // Text is UTF-8 everywhere, and numbers are written one way, whatever the user's locale.
+  std::setlocale(LC_CTYPE, "C.UTF-8");
+  try {
+    return ulna::cli::dispatch(argc, argv);
+  } catch (const std::bad_alloc&) {
+    ulna::cli::print_note("out of memory");
+  } catch (const std::exception& error) {
+    ulna::cli::print_note(error.what());
+  }
+  return ulna::cli::exit_refused;
+}

@@ -1,0 +1,18 @@
+// Writes a command's report to standard output.
+#pragma once
+
+#include "cli/commands.h"
+
+namespace ulna::cli {
+
+void print_text(const RunReport& report);
+void print_text(const BenchReport& report);
+void print_text(const InspectReport& report);
+void print_text(const BackendsReport& report);
+
+void print_json(const RunReport& report);
+void print_json(const BenchReport& report);
+void print_json(const InspectReport& report);
+void print_json(const BackendsReport& report);
+
+}  // namespace ulna::cli

@@ -1,0 +1,121 @@
+#include <cstdio>
+#include <nlohmann/json.hpp>
+
+#include "cli/print.h"
+
+namespace ulna::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+/// Escapes all but printable ASCII, and replaces bytes that are not UTF-8. NaN and the infinities
+/// become null.
+void print(const Json& document) {
+  std::puts(document.dump(2, ' ', true, Json::error_handler_t::replace).c_str());
+}
+
+template <class Range, class Convert>
+Json array_of(const Range& items, Convert convert) {
+  Json array = Json::array();
+  for (const auto& item : items) array.push_back(convert(item));
+  return array;
+}
+
+template <class Range>
+Json array_of(const Range& numbers) {
+  return array_of(numbers, [](auto number) { return number; });
+}
+
+Json describe_shape(const Shape& shape) {
+  return array_of(shape,
+                  [](int64_t length) { return length == dynamic_length ? Json() : Json(length); });
+}
+
+Json describe_quantization(const Quantization& quantization) {
+  if (!quantization) return nullptr;
+  return {{"scales", array_of(quantization.scales())},
+          {"zero_points", array_of(quantization.zero_points())},
+          {"axis", quantization.per_channel() ? Json(quantization.axis()) : Json()}};
+}
+
+Json describe_tensor(const std::string& name, const TensorType& type) {
+  return {{"name", name},
+          {"dtype", to_string(type.dtype)},
+          {"shape", describe_shape(type.shape)},
+          {"quantization", describe_quantization(type.quantization)}};
+}
+
+Json describe_port(const TensorInfo& tensor) {
+  Json json = describe_tensor(tensor.name, {tensor.dtype, tensor.shape, tensor.quantization});
+  const TensorMetadata& metadata = tensor.metadata;
+  if (!metadata.mean.empty()) json["mean"] = array_of(metadata.mean);
+  if (!metadata.stddev.empty()) json["std"] = array_of(metadata.stddev);
+  if (metadata.sample_rate != 0) json["sample_rate"] = metadata.sample_rate;
+  if (!metadata.labels_file.empty()) json["labels_file"] = metadata.labels_file;
+  return json;
+}
+
+Json describe_ranked(const Ranked& entry) {
+  Json json = {{"label", entry.label}, {"index", entry.index}};
+  if (entry.score) json["score"] = *entry.score;
+  if (entry.share) json["share"] = *entry.share;
+  return json;
+}
+
+Json describe_output(const OutputSummary& output) {
+  Json json = describe_tensor(output.name, output.type);
+  json["first_values"] = array_of(output.first_values);
+  if (output.range) {
+    json["min"] = output.range->min;
+    json["mean"] = output.range->mean;
+    json["max"] = output.range->max;
+    json["argmax"] = output.range->argmax;
+  }
+  json["nan_count"] = output.nan_count;
+  if (!output.top.empty()) json["top"] = array_of(output.top, describe_ranked);
+  return json;
+}
+
+Json describe_fallback(const PlannedNode& node) {
+  return {{"primitive", node.primitive},
+          {"origin", node.origin},
+          {"backend", node.backend},
+          {"reason", node.fallback_reason}};
+}
+
+}  // namespace
+
+void print_json(const RunReport& report) {
+  print({{"outputs", array_of(report.outputs, describe_output)}});
+}
+
+void print_json(const BenchReport& report) {
+  Json latency;
+  for (const auto& [name, seconds] : report.percentile_seconds) latency[name] = seconds * 1e3;
+  latency["mean"] = report.mean_seconds * 1e3;
+  print({{"backends", report.engine.backends},
+         {"threads", report.engine.threads},
+         {"warmup", report.warmup},
+         {"runs", report.runs},
+         {"latency_ms", latency},
+         {"load_ms", report.load_seconds * 1e3},
+         {"first_result_ms", report.first_result_seconds * 1e3},
+         {"peak_memory_bytes", report.peak_memory_bytes}});
+}
+
+void print_json(const InspectReport& report) {
+  print({{"inputs", array_of(report.inputs, describe_port)},
+         {"outputs", array_of(report.outputs, describe_port)},
+         {"planned_shapes", array_of(report.planned_shapes, describe_shape)},
+         {"arena_bytes", report.arena_bytes},
+         {"nodes", report.nodes},
+         {"fallbacks", array_of(report.fallbacks, describe_fallback)}});
+}
+
+void print_json(const BackendsReport& report) {
+  print({{"backends", array_of(report.backends, [](const BackendInfo& backend) {
+            return Json{{"name", backend.name}, {"description", backend.description}};
+          })}});
+}
+
+}  // namespace ulna::cli

@@ -1,0 +1,68 @@
+"""The examples, and the two ways in which a C++ project finds an installed Ulna."""
+
+import os
+import shlex
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import drawing
+import ulna
+
+TRUTH_TABLE = "0 xor 0 = 0\n0 xor 1 = 1\n1 xor 0 = 1\n1 xor 1 = 0\n"
+
+
+def output_of(*command, **variables):
+    environment = os.environ | variables
+    return subprocess.run(
+        command, check=True, stdout=subprocess.PIPE, text=True, env=environment
+    ).stdout
+
+
+@pytest.fixture(scope="module")
+def prefix(build, tmp_path_factory):
+    """An installed tree that has since been moved."""
+    folder = tmp_path_factory.mktemp("install")
+    output_of("cmake", "--install", build, "--prefix", folder / "first")
+    return (folder / "first").rename(folder / "moved")
+
+
+def test_the_demo_model_classifies_new_pictures(demo):
+    model = ulna.load(demo / "shapes.tflite")
+    labels = np.arange(200) % len(drawing.LABELS)
+    pictures = (drawing.draw(labels, np.random.default_rng(1)) ^ 0x80).view(np.int8)
+    answers = [model.run(picture[None])["scores"].argmax() for picture in pictures]
+    assert np.mean(answers == labels) > 0.97
+
+
+def test_classify_in_python(examples, demo):
+    command = [sys.executable, examples / "classify.py", demo / "shapes.tflite"]
+    assert output_of(*command, demo / "sample.png").startswith("triangle ")
+
+
+def test_the_installed_command(prefix, demo):
+    command = prefix / "bin/ulna"
+    assert f"=> {prefix}/" in output_of("ldd", command)
+    assert output_of(command, "--version") == f"ulna {ulna.__version__}\n"
+    printed = output_of(command, "run", demo / "shapes.tflite", demo / "sample.png")
+    assert printed.startswith("triangle ")
+
+
+def test_building_through_cmake(prefix, examples, demo, tmp_path):
+    output_of("cmake", "-G", "Ninja", "-S", examples, "-B", tmp_path, CMAKE_PREFIX_PATH=str(prefix))
+    output_of("cmake", "--build", tmp_path)
+    assert output_of(tmp_path / "build_network") == TRUTH_TABLE
+    files = [demo / name for name in ("shapes.tflite", "sample.pgm", "labels.txt")]
+    assert output_of(tmp_path / "classify", *files).startswith("triangle ")
+
+
+def test_building_through_pkg_config(prefix, examples, tmp_path):
+    (file,) = prefix.glob("**/ulna.pc")
+    flags = output_of("pkg-config", "--cflags", "--libs", "ulna", PKG_CONFIG_PATH=str(file.parent))
+    program = tmp_path / "program"
+    output_of(
+        "c++", "-std=c++20", examples / "build_network.cpp", "-o", program, *shlex.split(flags)
+    )
+    assert output_of(program, LD_LIBRARY_PATH=str(file.parents[1])) == TRUTH_TABLE
