@@ -22,6 +22,7 @@ override ULNA_CORPUS := $(shell realpath -m "$(ULNA_CORPUS)")
 export ULNA_CORPUS
 endif
 
+SAMPLED := GTEST_TOTAL_SHARDS=$(SAMPLE) GTEST_SHARD_INDEX=0
 PYTEST := PYTHONPATH="$(CURDIR)/$(BUILD)/python" "$(BIN)/python" -m pytest
 
 .PHONY: build setup demo test lint format sanitize aarch64 wheel check check-all clean
@@ -67,12 +68,12 @@ format: packages-lint setup
 
 sanitize: packages-sanitize build/sanitize/build.ninja
 	cmake --build --preset sanitize
-	ctest --preset sanitize --tests-information ,,$(SAMPLE)
+	$(SAMPLED) ctest --preset sanitize
 	ULNA_BUILD=build/sanitize $(PYTEST) tests/python/cli
 
 aarch64: packages-aarch64 build/aarch64/build.ninja
 	cmake --build --preset aarch64
-	GTEST_TOTAL_SHARDS=$(SAMPLE) GTEST_SHARD_INDEX=0 qemu-aarch64 -L /usr/aarch64-linux-gnu \
+	$(SAMPLED) qemu-aarch64 -L /usr/aarch64-linux-gnu \
 	    build/aarch64/tests/ulna_kernel_tests --gtest_brief=1
 
 wheel: $(DEMO)/shapes.tflite

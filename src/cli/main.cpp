@@ -4,6 +4,7 @@
 #include <charconv>
 #include <clocale>
 #include <cstdio>
+#include <cstdlib>
 
 #include "cli/commands.h"
 #include "cli/print.h"
@@ -94,13 +95,15 @@ void add_run_flags(CLI::App& command, RunOptions& options) {
 
 void add_bench_flags(CLI::App& command, BenchOptions& options) {
   constexpr int most_runs = 100'000'000;
-  constexpr double one_day = 86'400;
   command.add_option("--warmup", options.warmup, "Untimed runs after the first (default: 3)")
       ->check(at_least(0));
   CLI::Option* runs = command.add_option("--runs", options.runs, "How many runs to time")
                           ->check(CLI::Range(1, most_runs).description(""));
   command.add_option("--seconds", options.seconds, "How long to time runs for (default: 2)")
-      ->check(CLI::Range(0.0, one_day).description(""))
+      ->check([](const std::string& text) {
+        const bool valid = std::strtod(text.c_str(), nullptr) >= 0;
+        return std::string(valid ? "" : "it must be zero or more");
+      })
       ->excludes(runs);
 }
 
