@@ -17,5 +17,6 @@ endfunction()
 
 ulna_header_library(fmt fmt core.h libfmt-dev)
 ulna_header_library(highway hwy highway.h libhwy-dev)
+ulna_header_library(protozero protozero pbf_reader.hpp libprotozero-dev)
 ulna_header_library(flatbuffers flatbuffers flatbuffers.h libflatbuffers-dev)
 target_compile_definitions(ulna_flatbuffers INTERFACE FLATBUFFERS_LOCALE_INDEPENDENT=0)

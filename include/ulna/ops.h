@@ -6,6 +6,7 @@
 #include "ulna/ops/index.h"
 #include "ulna/ops/layout.h"
 #include "ulna/ops/linear.h"
+#include "ulna/ops/random.h"
 #include "ulna/ops/reduce.h"
 #include "ulna/ops/signal.h"
 #include "ulna/ops/transformer.h"

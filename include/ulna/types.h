@@ -16,6 +16,7 @@ namespace ulna {
 enum class DType : uint8_t {
   float32,
   float16,
+  bfloat16,
   float64,
   int8,
   uint8,
@@ -25,15 +26,29 @@ enum class DType : uint8_t {
   uint32,
   int64,
   uint64,
-  boolean,    ///< One byte, 0 or 1.
+  boolean,  ///< One byte, 0 or 1.
+  // The coded types take a byte each, with the code in its low bits. They are only moved and
+  // converted. An overflow gives infinity, or else NaN, or else the largest value.
+  float8_e4m3fn,
+  float8_e4m3fnuz,
+  float8_e5m2,
+  float8_e5m2fnuz,
+  float8_e8m0fnu,
+  float4_e2m1fn,
+  int4,
+  uint4,
+  int2,
+  uint2,
   complex64,  ///< Only moved and bit-cast; arithmetic sees it as pairs of floats.
 };
 
-/// NumPy's name for the type.
+/// The type's name in NumPy, or in its extension ml_dtypes.
 ULNA_API std::string_view to_string(DType dtype);
 ULNA_API size_t size_of(DType dtype);
 constexpr bool is_float(DType dtype) { return dtype <= DType::float64; }
 constexpr bool is_integer(DType dtype) { return dtype >= DType::int8 && dtype <= DType::uint64; }
+constexpr bool is_coded(DType dtype) { return dtype > DType::boolean && dtype <= DType::uint2; }
+constexpr bool is_coded_integer(DType dtype) { return is_coded(dtype) && dtype >= DType::int4; }
 
 /// An IEEE half-precision number. Conversion from float rounds to nearest even.
 struct ULNA_API Float16 {

@@ -4,33 +4,54 @@
 #include <numpy/arrayobject.h>
 
 #include <algorithm>
-#include <array>
 #include <memory>
 #include <optional>
+#include <utility>
 
 #include "core/text.h"
 
 namespace ulna::python {
 namespace {
 
-/// NumPy's number for each DType, in DType's order.
-constexpr std::array<int, 13> type_numbers = {
-    NPY_FLOAT32, NPY_FLOAT16, NPY_FLOAT64, NPY_INT8,   NPY_UINT8, NPY_INT16,    NPY_UINT16,
-    NPY_INT32,   NPY_UINT32,  NPY_INT64,   NPY_UINT64, NPY_BOOL,  NPY_COMPLEX64};
-static_assert(type_numbers.size() == static_cast<size_t>(DType::complex64) + 1);
+using Numbered = std::pair<DType, int>;
+
+/// NumPy's own types. The rest are those of the package ml_dtypes, which has the same names.
+constexpr Numbered type_numbers[] = {
+    {DType::float32, NPY_FLOAT32},
+    {DType::float16, NPY_FLOAT16},
+    {DType::float64, NPY_FLOAT64},
+    {DType::int8, NPY_INT8},
+    {DType::uint8, NPY_UINT8},
+    {DType::int16, NPY_INT16},
+    {DType::uint16, NPY_UINT16},
+    {DType::int32, NPY_INT32},
+    {DType::uint32, NPY_UINT32},
+    {DType::int64, NPY_INT64},
+    {DType::uint64, NPY_UINT64},
+    {DType::boolean, NPY_BOOL},
+    {DType::complex64, NPY_COMPLEX64},
+    // NumPy tells long long from long, though they are the same here.
+    {DType::int64, NPY_LONGLONG},
+    {DType::uint64, NPY_ULONGLONG},
+};
 
 std::optional<DType> dtype_from_number(int number) {
-  // NumPy tells long long from long, though they are the same here.
-  if (number == NPY_LONGLONG) return DType::int64;
-  if (number == NPY_ULONGLONG) return DType::uint64;
-  const auto* found = std::ranges::find(type_numbers, number);
-  if (found == type_numbers.end()) return std::nullopt;
-  return static_cast<DType>(found - type_numbers.begin());
+  const auto* found = std::ranges::find(type_numbers, number, &Numbered::second);
+  if (found == std::end(type_numbers)) return std::nullopt;
+  return found->first;
 }
 
 /// Returns a new reference.
 PyArray_Descr* new_descriptor(DType dtype) {
-  return PyArray_DescrFromType(type_numbers[static_cast<size_t>(dtype)]);
+  const auto* found = std::ranges::find(type_numbers, dtype, &Numbered::first);
+  if (found != std::end(type_numbers)) return PyArray_DescrFromType(found->second);
+  try {
+    const nb::object type =
+        nb::module_::import_("ml_dtypes").attr(std::string(to_string(dtype)).c_str());
+    return PyArray_DescrFromTypeObject(type.ptr());
+  } catch (const nb::python_error&) {
+    fail("NumPy has no type {}; install or upgrade the package ml_dtypes", dtype);
+  }
 }
 
 PyArrayObject* as_array(nb::handle value) { return reinterpret_cast<PyArrayObject*>(value.ptr()); }
@@ -72,10 +93,12 @@ Tensor view_as_tensor(nb::handle value, const TensorInfo& input, std::vector<nb:
   const std::optional<DType> dtype = dtype_from_number(PyArray_TYPE(array));
   if (!dtype) {
     const nb::object given = value.attr("dtype");
-    fail("input '{}' must be {}, but it is {}", input.name, input.dtype, nb::str(given).c_str());
+    require(given.equal(to_numpy(input.dtype)), "input '{}' must be {}, but it is {}", input.name,
+            input.dtype, nb::str(given).c_str());
   }
   const npy_intp* lengths = PyArray_DIMS(array);
-  return {{*dtype, Shape(lengths, lengths + PyArray_NDIM(array))}, PyArray_DATA(array)};
+  return {{dtype.value_or(input.dtype), Shape(lengths, lengths + PyArray_NDIM(array))},
+          PyArray_DATA(array)};
 }
 
 }  // namespace ulna::python

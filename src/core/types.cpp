@@ -26,13 +26,18 @@ constexpr DTypeFacts integer_facts(std::string_view name) {
 
 const DTypeFacts& facts_of(DType dtype) {
   static constexpr std::array facts = {
-      DTypeFacts{"float32", 4},          DTypeFacts{"float16", 2},
-      DTypeFacts{"float64", 8},          integer_facts<int8_t>("int8"),
-      integer_facts<uint8_t>("uint8"),   integer_facts<int16_t>("int16"),
-      integer_facts<uint16_t>("uint16"), integer_facts<int32_t>("int32"),
-      integer_facts<uint32_t>("uint32"), integer_facts<int64_t>("int64"),
-      integer_facts<uint64_t>("uint64"), integer_facts<bool>("bool"),
-      DTypeFacts{"complex64", 8},
+      DTypeFacts{"float32", 4},         DTypeFacts{"float16", 2},
+      DTypeFacts{"bfloat16", 2},        DTypeFacts{"float64", 8},
+      integer_facts<int8_t>("int8"),    integer_facts<uint8_t>("uint8"),
+      integer_facts<int16_t>("int16"),  integer_facts<uint16_t>("uint16"),
+      integer_facts<int32_t>("int32"),  integer_facts<uint32_t>("uint32"),
+      integer_facts<int64_t>("int64"),  integer_facts<uint64_t>("uint64"),
+      integer_facts<bool>("bool"),      DTypeFacts{"float8_e4m3fn", 1},
+      DTypeFacts{"float8_e4m3fnuz", 1}, DTypeFacts{"float8_e5m2", 1},
+      DTypeFacts{"float8_e5m2fnuz", 1}, DTypeFacts{"float8_e8m0fnu", 1},
+      DTypeFacts{"float4_e2m1fn", 1},   DTypeFacts{"int4", 1, {-8, 7}},
+      DTypeFacts{"uint4", 1, {0, 15}},  DTypeFacts{"int2", 1, {-2, 1}},
+      DTypeFacts{"uint2", 1, {0, 3}},   DTypeFacts{"complex64", 8},
   };
   return facts[static_cast<size_t>(dtype)];
 }

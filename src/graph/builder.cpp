@@ -67,7 +67,8 @@ std::vector<Value> Builder::add_multiple(Op op, std::vector<Value> inputs) {
       for (TensorType& empty : types) outputs.push_back(constant(Tensor(std::move(empty))));
       return outputs;
     }
-    if (std::ranges::all_of(inputs, [&](Value input) { return graph_.constant(input); })) {
+    if (!op.is<ops::Random>() &&
+        std::ranges::all_of(inputs, [&](Value input) { return graph_.constant(input); })) {
       std::vector<Constant> known;
       known.reserve(inputs.size());
       for (const Value input : inputs) known.push_back(*graph_.constant(input));

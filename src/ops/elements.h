@@ -55,7 +55,7 @@ void store_real(const double* values, MutableTensorView y, Run run);
 /// Calls `body` with a zero of the wide type that holds every value of the dtype.
 template <class Body>
 void with_wide_type(DType dtype, const Body& body) {
-  if (is_float(dtype)) return body(double{});
+  if (is_float(dtype) || (is_coded(dtype) && !is_coded_integer(dtype))) return body(double{});
   if (dtype == DType::uint64) return body(uint64_t{});
   body(int64_t{});
 }

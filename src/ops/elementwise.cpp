@@ -75,6 +75,17 @@ double apply(const Unary& op, double x) {
     case UnaryFn::silu: return gated(x, sigmoid(x));
     case UnaryFn::elu: return x < 0 ? op.alpha * portable::expm1(x) : x;
     case UnaryFn::leaky_relu: return x < 0 ? op.alpha * x : x;
+    case UnaryFn::softplus: return std::max(x, 0.0) + portable::log1p(portable::exp(-std::fabs(x)));
+    case UnaryFn::erf: return portable::erf(x);
+    case UnaryFn::tan: return portable::sin(x) / portable::cos(x);
+    case UnaryFn::asin: return portable::atan(x / std::sqrt((1 - x) * (1 + x)));
+    case UnaryFn::acos: return 2 * portable::atan(std::sqrt((1 - x) / (1 + x)));
+    case UnaryFn::atan: return portable::atan(x);
+    case UnaryFn::sinh: return (portable::expm1(x) - portable::expm1(-x)) / 2;
+    case UnaryFn::cosh: return (portable::exp(x) + portable::exp(-x)) / 2;
+    case UnaryFn::asinh: return portable::asinh(x);
+    case UnaryFn::acosh: return portable::asinh(std::sqrt(x - 1) * std::sqrt(x + 1));
+    case UnaryFn::atanh: return (portable::log1p(x) - portable::log1p(-x)) / 2;
     case UnaryFn::logical_not: break;
   }
   fail("unary function {} does not take reals", static_cast<int>(op.fn));
@@ -131,6 +142,21 @@ Wide power(Wide base, Wide exponent) {
 }
 double power(double base, double exponent) { return portable::pow(base, exponent); }
 
+bool acts_on_bits(BinaryFn fn) { return fn >= BinaryFn::bit_and && fn <= BinaryFn::shift_right; }
+
+template <std::integral Wide>
+Wide apply_to_bits(BinaryFn fn, Wide a, Wide b) {
+  const bool shifts_all = static_cast<uint64_t>(b) >= 64;
+  switch (fn) {
+    case BinaryFn::bit_and: return a & b;
+    case BinaryFn::bit_or: return a | b;
+    case BinaryFn::bit_xor: return a ^ b;
+    case BinaryFn::shift_left: return shifts_all ? 0 : a << b;
+    default: return shifts_all ? a >> 63 >> 1 : a >> b;
+  }
+}
+double apply_to_bits(BinaryFn, double, double) { fail("reals have no bits to compute with"); }
+
 /// `single` says that the values are float32, whose intermediate results round.
 template <class Wide>
 Wide apply(BinaryFn fn, Wide a, Wide b, bool single) {
@@ -141,6 +167,7 @@ Wide apply(BinaryFn fn, Wide a, Wide b, bool single) {
     case BinaryFn::div: return quotient(a, b);
     case BinaryFn::floor_div: return floored_quotient(a, b);
     case BinaryFn::floor_mod: return remainder(a, b) + (truncates_up(a, b) ? b : 0);
+    case BinaryFn::mod: return remainder(a, b);
     case BinaryFn::pow: return power(a, b);
     case BinaryFn::min: return smaller(a, b);
     case BinaryFn::max: return larger(a, b);
@@ -150,6 +177,11 @@ Wide apply(BinaryFn fn, Wide a, Wide b, bool single) {
       return times(difference, difference);
     }
     case BinaryFn::prelu: return is_negative(a) ? times(a, b) : a;
+    case BinaryFn::bit_and:
+    case BinaryFn::bit_or:
+    case BinaryFn::bit_xor:
+    case BinaryFn::shift_left:
+    case BinaryFn::shift_right: return apply_to_bits(fn, a, b);
     case BinaryFn::equal: return a == b;
     case BinaryFn::not_equal: return a != b;
     case BinaryFn::less: return a < b;
@@ -213,6 +245,8 @@ TensorType Binary::infer(InputTypes inputs) const {
   for (const TensorType& input : inputs) {
     if (fn >= BinaryFn::logical_and) require_booleans(input, "input of a logical function");
     (gives_booleans ? require_ordered : require_numbers)(input, "input");
+    require(!acts_on_bits(fn) || !is_real(input),
+            "functions of bits take plain integers, but an input is {}", input);
   }
   if (!a.quantization || !b.quantization) require_same_element(a, b);
   const Shape shape = broadcast_shapes(a.shape, b.shape);

@@ -17,11 +17,12 @@ void require_indices(const TensorType& type) {
           "indices must be plain int32 or int64, but they are {}", type);
 }
 
-int64_t checked_index(TensorView indices, int64_t position, const Shape& shape, int axis) {
+int64_t checked_index(TensorView indices, int64_t position, const Shape& shape, int axis,
+                      bool from_end) {
   const auto index = load_one<int64_t>(indices, position);
-  require(index >= 0 && index < shape[axis], "the index {} is outside axis {} of {}", index, axis,
-          shape);
-  return index;
+  require(index >= (from_end ? -shape[axis] : 0) && index < shape[axis],
+          "the index {} is outside axis {} of {}", index, axis, shape);
+  return index < 0 ? index + shape[axis] : index;
 }
 
 /// The shape of the slices of x that indices [..., k] address, taken together.
@@ -37,17 +38,25 @@ Shape infer_slices(const TensorType& x, const TensorType& indices) {
 
 /// Calls body(position in x, position among the slices, length) for each addressed slice.
 template <class Body>
-void for_each_slice(const Shape& shape, TensorView indices, const Body& body) {
+void for_each_slice(const Shape& shape, TensorView indices, bool from_end, const Body& body) {
   const auto addressed = static_cast<int>(indices.shape().back());
   const int64_t count = indices.shape().product(0, indices.type().rank() - 1);
   const int64_t length = shape.product(addressed, shape.rank());
   for (int64_t slice = 0; length > 0 && slice < count; ++slice) {
     int64_t flat = 0;
     for (int axis = 0; axis < addressed; ++axis) {
-      flat = flat * shape[axis] + checked_index(indices, slice * addressed + axis, shape, axis);
+      flat = flat * shape[axis] +
+             checked_index(indices, slice * addressed + axis, shape, axis, from_end);
     }
     body(flat * length, slice * length, length);
   }
+}
+
+template <class Wide>
+Wide combine(ScatterFn fn, Wide old, Wide update) {
+  if (fn == ScatterFn::add) return plus(old, update);
+  if (fn == ScatterFn::mul) return times(old, update);
+  return fn == ScatterFn::min ? smaller(old, update) : larger(old, update);
 }
 
 /// Fills `best` with the indices of a row's largest elements. It is a heap with the worst on top
@@ -151,7 +160,7 @@ void Gather::evaluate(Inputs inputs, Outputs outputs) const {
   for (int64_t row = 0, position = 0; position < total; ++row) {
     const int64_t first_pick = row / rows_per_batch * picks;
     for (int64_t pick = 0; pick < picks; ++pick, position += length) {
-      const int64_t index = checked_index(indices, first_pick + pick, shape, axis);
+      const int64_t index = checked_index(indices, first_pick + pick, shape, axis, from_end);
       copy_elements(inputs[0], (row * shape[axis] + index) * length, outputs[0], position, length);
     }
   }
@@ -163,22 +172,23 @@ TensorType GatherNd::infer(InputTypes inputs) const {
 }
 
 void GatherNd::evaluate(Inputs inputs, Outputs outputs) const {
-  for_each_slice(inputs[0].shape(), inputs[1], [&](int64_t from, int64_t to, int64_t length) {
-    copy_elements(inputs[0], from, outputs[0], to, length);
-  });
+  for_each_slice(inputs[0].shape(), inputs[1], from_end,
+                 [&](int64_t from, int64_t to, int64_t length) {
+                   copy_elements(inputs[0], from, outputs[0], to, length);
+                 });
 }
 
 TensorType ScatterNd::infer(InputTypes inputs) const {
   require_inputs(inputs, 3);
-  require_known(fn, ScatterFn::add, "function");
+  require_known(fn, ScatterFn::max, "function");
   const TensorType& x = inputs[0];
   const Shape slices = infer_slices(x, inputs[1]);
   require_same_element(x, inputs[2]);
   require(inputs[2].shape == slices, "indices {} into {} need updates {}, but they are {}",
           inputs[1].shape, x.shape, slices, inputs[2].shape);
-  if (fn == ScatterFn::add) {
+  if (fn != ScatterFn::replace) {
     require_ordered(x, "input");
-    require(!x.quantization, "cannot add into the quantised {}; convert it first", x);
+    require(!x.quantization, "cannot compute into the quantised {}; convert it first", x);
   }
   return x;
 }
@@ -187,11 +197,11 @@ void ScatterNd::evaluate(Inputs inputs, Outputs outputs) const {
   const TensorView updates = inputs[2];
   const MutableTensorView y = outputs[0];
   copy_elements(inputs[0], 0, y, 0, y.type().elements());
-  for_each_slice(y.shape(), inputs[1], [&](int64_t to, int64_t from, int64_t length) {
+  for_each_slice(y.shape(), inputs[1], from_end, [&](int64_t to, int64_t from, int64_t length) {
     if (fn == ScatterFn::replace) return copy_elements(updates, from, y, to, length);
     with_wide_type(y.type().dtype, [&]<class Wide>(Wide) {
       for_each_value<Wide>(updates, {from, length}, [&](Wide update) {
-        store_one(plus(load_one<Wide>({y.type(), y.bytes()}, to), update), y, to);
+        store_one(combine(fn, load_one<Wide>({y.type(), y.bytes()}, to), update), y, to);
         ++to;
       });
     });

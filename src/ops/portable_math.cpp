@@ -115,6 +115,27 @@ double log(double x) {
   return exponent * ln2_high + (2 * s * sum + exponent * ln2_low);
 }
 
+double log1p(double x) {
+  // The second factor makes up for the rounding of the sum.
+  const double sum = 1 + x;
+  return sum == 1 || x == infinity ? x : log(sum) * (x / (sum - 1));
+}
+
+double atan(double x) {
+  if (std::fabs(x) > 1) return std::copysign(std::numbers::pi / 2, x) - atan(1 / x);
+  // Halving the angle twice brings x below 0.2, where x - x^3 / 3 + x^5 / 5 ... converges fast.
+  for (int i = 0; i < 2; ++i) x /= 1 + std::sqrt(1 + x * x);
+  double sum = 0;
+  for (int n = 23; n > 0; n -= 2) sum = 1.0 / n - sum * (x * x);
+  return 4 * x * sum;
+}
+
+double asinh(double x) {
+  const double a = std::fabs(x);
+  if (a > 0x1p30) return std::copysign(log(a) + std::numbers::ln2, x);
+  return std::copysign(log1p(a + a * a / (1 + std::sqrt(1 + a * a))), x);
+}
+
 double tanh(double x) {
   const double decay = expm1(-2 * std::fabs(x));
   return std::copysign(decay / (decay + 2), x);
@@ -132,19 +153,22 @@ double cos(double x) {
   return sine({angle.quarter_turns + 1, angle.rest});
 }
 
+double erf(double x) {
+  if (!(std::fabs(x) < 2)) return std::copysign(1 - erfc(std::fabs(x)), x);
+  // erf(x) = 2 * exp(-x^2) / sqrt(pi) * (x + 2 x^3 / 3 + 4 x^5 / (3 * 5) ...).
+  double sum = 0;
+  double term = x;
+  for (int n = 3; sum + term != sum; n += 2) {
+    sum += term;
+    term *= 2 * x * x / n;
+  }
+  return 2 * (exp(-x * x) * std::numbers::inv_sqrtpi) * sum;
+}
+
 double erfc(double x) {
   if (x < 0) return 2 - erfc(-x);
+  if (x < 2) return 1 - erf(x);
   const double bell = exp(-x * x) * std::numbers::inv_sqrtpi;
-  if (x < 2) {
-    // erf(x) = 2 * bell * (x + 2 x^3 / 3 + 4 x^5 / (3 * 5) ...).
-    double sum = 0;
-    double term = x;
-    for (int n = 3; sum + term != sum; n += 2) {
-      sum += term;
-      term *= 2 * x * x / n;
-    }
-    return 1 - 2 * bell * sum;
-  }
   // Laplace's continued fraction.
   double denominator = x;
   for (int n = 60; n > 0; --n) denominator = x + (n / 2.0) / denominator;

@@ -8,11 +8,15 @@ namespace ulna::portable {
 double exp(double x);
 double expm1(double x);
 double log(double x);
+double log1p(double x);
+double atan(double x);
+double asinh(double x);
 double tanh(double x);
 double sin(double x);
 double cos(double x);
 
 // Within a relative error of 1e-12.
+double erf(double x);
 double erfc(double x);
 double pow(double x, double y);
 

@@ -182,6 +182,41 @@ void ArgReduce::evaluate(Inputs inputs, Outputs outputs) const {
   });
 }
 
+TensorType Scan::infer(InputTypes inputs) const {
+  require_inputs(inputs, 1);
+  require(fn == ReduceFn::sum || fn == ReduceFn::product,
+          "the function must be sum or product, but it is number {}", static_cast<int>(fn));
+  const TensorType& x = inputs[0];
+  require_numbers(x, "input");
+  require(!x.quantization, "cannot accumulate the quantised {}; convert it first", x);
+  require_axis(x, axis);
+  return x;
+}
+
+void Scan::evaluate(Inputs inputs, Outputs outputs) const {
+  const TensorType& type = inputs[0].type();
+  const int64_t length = type.shape[axis];
+  const int64_t inner = type.shape.product(axis + 1, type.rank());
+  with_wide_type(type.dtype, [&]<class Wide>(Wide) {
+    const Reduction<Wide> reduction(fn, type, outputs[0]);
+    for (int64_t line = 0; line * length < type.elements(); ++line) {
+      Run run{line / inner * length * inner + line % inner, length, inner};
+      if (reverse) run = {run.at(length - 1), length, -inner};
+      Wide total = reduction.identity();
+      for_each_chunk(run, [&](Run piece) {
+        Chunk<Wide> values;
+        load(inputs[0], piece, values.data());
+        for (int64_t i = 0; i < piece.count; ++i) {
+          const Wide before = total;
+          total = reduction.combine(total, values[i]);
+          values[i] = exclusive ? before : total;
+        }
+        store(values.data(), outputs[0], piece);
+      });
+    }
+  });
+}
+
 int32_t softmax_weight(int64_t distance, float scale, float beta) {
   const double weight = portable::exp(softmax_logit(distance, scale, beta));
   return static_cast<int32_t>(std::nearbyint(weight * softmax_unit));

@@ -32,6 +32,8 @@ void require_per_tensor(const TensorType& type, std::string_view role) {
 }
 
 void require_ordered(const TensorType& type, std::string_view role) {
+  require(!is_coded(type.dtype), "the {} is {}, which has no arithmetic; convert it first", role,
+          type);
   require(type.dtype != DType::complex64,
           "the {} cannot be complex, but it is {}; bit-cast it to pairs of floats", role, type);
   require_per_tensor(type, role);

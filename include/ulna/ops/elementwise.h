@@ -32,6 +32,17 @@ enum class UnaryFn : uint8_t {
   silu,        ///< x * sigmoid(x).
   elu,         ///< alpha * (exp(x) - 1) below zero.
   leaky_relu,  ///< alpha * x below zero.
+  softplus,    ///< log(1 + exp(x)).
+  erf,
+  tan,
+  asin,
+  acos,
+  atan,
+  sinh,
+  cosh,
+  asinh,
+  acosh,
+  atanh,
   logical_not,
 };
 
@@ -56,11 +67,17 @@ enum class BinaryFn : uint8_t {
   div,  ///< Integers truncate.
   floor_div,
   floor_mod,
+  mod,  ///< With the sign of a, as in C.
   pow,
   min,
   max,
   squared_difference,
   prelu,  ///< a * b where a is below zero, and a elsewhere.
+  bit_and,
+  bit_or,
+  bit_xor,
+  shift_left,
+  shift_right,  ///< Keeps the sign. Both shifts take a negative b as more than all the bits.
   equal,
   not_equal,
   less,
@@ -71,7 +88,7 @@ enum class BinaryFn : uint8_t {
 
 /// y = fn(a, b), broadcast as in NumPy. Both inputs are quantised, or they share a plain dtype.
 /// Plain integers wrap on overflow, and dividing one by zero is an Error. Comparisons give
-/// booleans.
+/// booleans. Functions of bits take only plain integers.
 struct ULNA_API Binary {
   BinaryFn fn{};
   /// For quantised inputs only. The default is the first input's element type.

@@ -1,5 +1,5 @@
 // Primitives that take or give positions. Indices are int32 or int64, and one outside its axis is
-// an Error at run time.
+// an Error at run time. With `from_end`, an index from -length to -1 counts back from the end.
 #pragma once
 
 #include "ulna/op.h"
@@ -11,6 +11,7 @@ namespace ulna::ops {
 struct ULNA_API Gather {
   int axis = 0;
   int batch_rank = 0;
+  bool from_end = false;
 
   static constexpr std::string_view name = "Gather";
   TensorType infer(InputTypes inputs) const;
@@ -20,18 +21,22 @@ struct ULNA_API Gather {
 
 /// Picks the slices of x that indices [..., k] address along its first k axes.
 struct ULNA_API GatherNd {
+  bool from_end = false;
+
   static constexpr std::string_view name = "GatherNd";
   TensorType infer(InputTypes inputs) const;
   void evaluate(Inputs inputs, Outputs outputs) const;
   bool operator==(const GatherNd&) const = default;
 };
 
-enum class ScatterFn : uint8_t { replace, add };
+enum class ScatterFn : uint8_t { replace, add, mul, min, max };
 
 /// Takes x, indices [..., k] and updates, and gives x with each update applied, in order, to the
-/// slice that GatherNd would pick. `add` takes no quantised tensors, and is "or" on booleans.
+/// slice that GatherNd would pick. Only `replace` takes quantised tensors. `add` is "or" on
+/// booleans.
 struct ULNA_API ScatterNd {
   ScatterFn fn{};
+  bool from_end = false;
 
   static constexpr std::string_view name = "ScatterNd";
   TensorType infer(InputTypes inputs) const;

@@ -35,6 +35,19 @@ struct ULNA_API ArgReduce {
   bool operator==(const ArgReduce&) const = default;
 };
 
+/// The running sum or product of plain numbers along `axis`.
+struct ULNA_API Scan {
+  ReduceFn fn = ReduceFn::sum;  ///< sum or product.
+  int axis = 0;
+  bool exclusive = false;  ///< Each result leaves out the element at its own place.
+  bool reverse = false;
+
+  static constexpr std::string_view name = "Scan";
+  TensorType infer(InputTypes inputs) const;
+  void evaluate(Inputs inputs, Outputs outputs) const;
+  bool operator==(const Scan&) const = default;
+};
+
 /// exp(beta * x) over its sum along the last axis, or the logarithm of that.
 struct ULNA_API Softmax {
   float beta = 1;

@@ -207,7 +207,8 @@ void unary(Draft& d) {
 void binary(Draft& d) {
   const BinaryFn fn = d.between(BinaryFn::add, d.one_in(3) ? BinaryFn::mul : BinaryFn::logical_or);
   ElementType element = d.activation();
-  if (d.one_in(6)) element = {d.pick({DType::int32, DType::int64})};
+  const bool on_bits = fn >= BinaryFn::bit_and && fn <= BinaryFn::shift_right;
+  if (on_bits || d.one_in(6)) element = {d.pick({DType::int32, DType::int64})};
   if (fn >= BinaryFn::logical_and) element = {DType::boolean};
   const bool plain_integer = is_integer(element.dtype) && !element.quantization;
   const Shape shape = d.any_shape();

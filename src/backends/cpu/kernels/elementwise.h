@@ -42,7 +42,9 @@ inline void unary(const ops::Unary& op, const float* input, float* output, int64
     ULNA_CASE(silu, ULNA_ISA::silu(x));
     ULNA_CASE(elu, hn::IfThenElse(x < splat(0), alpha * expm1_of_negative(x), x));
     ULNA_CASE(leaky_relu, scale_negatives(x, alpha));
-    case logical_not: return;  // Takes no floats.
+    ULNA_CASE(softplus, ULNA_ISA::softplus(x));
+    ULNA_CASE(erf, ULNA_ISA::erf(x));
+    default: return;  // The layer takes no others.
   }
 #undef ULNA_CASE
 }

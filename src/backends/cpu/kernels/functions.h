@@ -86,12 +86,29 @@ HWY_INLINE Floats hard_swish(Floats x) {
   return gated(x, hn::Min(hn::Max(x + splat(3), splat(0)), splat(6)) * splat(1.F / 6));
 }
 
-/// The normal distribution's tail is Abramowitz and Stegun's 7.1.26, good to 1e-7.
-HWY_INLINE Floats gelu(Floats x) {
+HWY_INLINE Floats softplus(Floats x) {
+  const Floats small = exp_of_negative(hn::Neg(hn::Abs(x)));
+  return hn::IfThenZeroElse(x < splat(0), x) + hn::Log1p(floats, small);
+}
+
+/// The normal distribution's tail beyond |x|: Abramowitz and Stegun's 7.1.26, good to 1e-7.
+HWY_INLINE Floats normal_tail(Floats x) {
   const Floats t = splat(1) / hn::MulAdd(hn::Abs(x), splat(0.3275911F * 0.70710678F), splat(1));
   const Floats series =
       polynomial(t, 0.127414796F, -0.142248368F, 0.7107068705F, -0.7265760135F, 0.5307027145F);
-  const Floats tail = t * series * exp_of_negative(x * x * splat(-0.5F));
+  return t * series * exp_of_negative(x * x * splat(-0.5F));
+}
+
+/// Near zero, where the tail would cancel, it is the Taylor series.
+HWY_INLINE Floats erf(Floats x) {
+  const Floats near = x * splat(1.12837917F) *
+                      polynomial(x * x, 1.F, -1.F / 3, 1.F / 10, -1.F / 42, 1.F / 216, -1.F / 1320);
+  const Floats far = hn::MulAdd(normal_tail(x * splat(1.41421356F)), splat(-2), splat(1));
+  return hn::IfThenElse(hn::Abs(x) < splat(0.5F), near, hn::CopySign(far, x));
+}
+
+HWY_INLINE Floats gelu(Floats x) {
+  const Floats tail = normal_tail(x);
   return gated(x, hn::IfThenElse(x < splat(0), tail, splat(1) - tail));
 }
 

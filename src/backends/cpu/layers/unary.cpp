@@ -102,7 +102,7 @@ class DynamicQuantize final : public Layer {
 LayerPtr make_unary(const Site& site) {
   const auto& op = site.op<ops::Unary>();
   const TensorType& type = site.input_type(0);
-  if (type.dtype == DType::float32) {
+  if (type.dtype == DType::float32 && op.fn <= ops::UnaryFn::erf) {
     return elementwise(site, "unary", 4,
                        [op, unary = site.target.vectors->unary](const std::byte* from,
                                                                 std::byte* to, int64_t count) {
