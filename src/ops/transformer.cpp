@@ -135,7 +135,8 @@ void Attention::evaluate(Inputs inputs, Outputs outputs) const {
       softmax(scores);
       std::vector<double> sums(width);
       for (int64_t key = 0; key < keys; ++key) {
-        for (int64_t i = 0; i < width; ++i) sums[i] += scores[key] * v[key * width + i];
+        const double weight = zero_nan_weights && std::isnan(scores[key]) ? 0 : scores[key];
+        for (int64_t i = 0; i < width; ++i) sums[i] += weight * v[key * width + i];
       }
       store(sums.data(), y, {row * width, width});
     }

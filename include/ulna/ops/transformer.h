@@ -20,9 +20,10 @@ struct ULNA_API Normalize {
 
 /// softmax(q k^T * scale + mask) v. The inputs are q [..., m, d], k [..., n, d] and v [..., n, e],
 /// whose leading axes broadcast as in NumPy, and optionally a mask that broadcasts to [..., m, n].
-/// As with Softmax, a row whose every score is minus infinity gives NaN.
 struct ULNA_API Attention {
   float scale = 1;
+  /// Weights of NaN, which the softmax gives to a query whose every key is masked, count as zero.
+  bool zero_nan_weights = false;
 
   static constexpr std::string_view name = "Attention";
   TensorType infer(InputTypes inputs) const;
