@@ -20,3 +20,9 @@ function(ulna_test_executable name folder)
 endfunction()
 
 ulna_test_executable(ulna_kernel_tests cpp/kernels)
+
+set(page ${PROJECT_SOURCE_DIR}/docs/operators.md)
+add_executable(ulna_operators_page ${PROJECT_SOURCE_DIR}/tools/operators_page.cpp)
+target_link_libraries(ulna_operators_page PRIVATE ulna ulna_text)
+add_custom_target(operators_page COMMAND ulna_operators_page write ${page})
+add_test(NAME operators_page_is_current COMMAND ulna_operators_page check ${page})

@@ -84,8 +84,8 @@ Survivors suppress_per_class(Builder& builder, Value boxes, Value scores,
 
 void check(const Shape& encodings, const Shape& scores, const Shape& anchors,
            const DetectionSettings& settings) {
-  require_rank(encodings, 3, "the box encodings");
-  require_rank(scores, 3, "the scores");
+  require_rank(encodings, 3, "the tensor of box encodings");
+  require_rank(scores, 3, "the tensor of scores");
   const int64_t boxes = encodings[1];
   require(boxes > 0 && encodings[0] == 1 && encodings[2] >= 4 && scores[0] == 1 &&
               scores[1] == boxes && anchors == Shape{boxes, 4},

@@ -9,7 +9,7 @@
 namespace ulna::lowering {
 
 /// The elements of a value that decides a shape. Throws Error if they are known only at run time.
-/// `role` names the value in messages, as in "the paddings".
+/// `role` names the value in messages, as in "the padding".
 Tensor known_value(Builder& builder, Value value, std::string_view role);
 /// As known_value, for a tensor of int32 or int64.
 std::vector<int64_t> known_integers(Builder& builder, Value value, std::string_view role);

@@ -2,6 +2,7 @@
 
 #include <flatbuffers/flexbuffers.h>
 
+#include <cmath>
 #include <utility>
 
 #include "core/text.h"

@@ -142,7 +142,7 @@ constexpr Operator operators[] = {
     {"MAXIMUM", extreme<BinaryFn::max>},
     {"MINIMUM", extreme<BinaryFn::min>},
     {"MUL", arithmetic<BinaryFn::mul>},
-    {"NEG", function<UnaryFn::neg>},
+    {"NEG", function<UnaryFn::neg>, "Negates real values, where LiteRT ignores the zero point."},
     {"NOT_EQUAL", predicate<BinaryFn::not_equal>},
     {"POW", arithmetic<BinaryFn::pow>},
     {"PRELU", arithmetic<BinaryFn::prelu>},

@@ -1,4 +1,6 @@
 // Operators that take or give positions.
+#include <functional>
+
 #include "core/text.h"
 #include "formats/lowering/shapes.h"
 #include "formats/lowering/values.h"

@@ -5,6 +5,7 @@
 #include "formats/lowering/shapes.h"
 #include "formats/lowering/values.h"
 #include "formats/tflite/operators.h"
+#include "ops/rules.h"
 
 namespace ulna::tflite {
 namespace {
@@ -59,16 +60,9 @@ Results broadcast_to(const Operation& op) {
 }
 
 Results broadcast_args(const Operation& op) {
-  Shape a = op.dims(0, "the first shape");
-  Shape b = op.dims(1, "the second shape");
-  while (a.rank() < b.rank()) a.insert(0, 1);
-  while (b.rank() < a.rank()) b.insert(0, 1);
-  Shape both;
-  for (int axis = 0; axis < a.rank(); ++axis) {
-    require(a[axis] == b[axis] || a[axis] == 1 || b[axis] == 1, "{} and {} do not broadcast", a, b);
-    both.push_back(a[axis] == 1 ? b[axis] : a[axis]);
-  }
-  return {vector_of(op, both)};
+  const Shape a = op.dims(0, "the first shape");
+  const Shape b = op.dims(1, "the second shape");
+  return {vector_of(op, ops::broadcast_shapes(a, b))};
 }
 
 Results fill(const Operation& op) {
