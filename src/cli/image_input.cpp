@@ -112,6 +112,9 @@ Tensor image_input(std::string_view file, const Slot& slot, const InputOptions& 
   const Tensor table = pixel_table(slot, options, layout.channels);
 
   Image image = decode_image(file, layout.channels);
+  if (options.signed_pixels) {
+    for (uint8_t& pixel : image.pixels) pixel ^= 0x80;
+  }
   Shape shape = slot.usual_shape();
   int64_t& height = shape[layout.row_axis];
   int64_t& width = shape[layout.row_axis + 1];

@@ -74,6 +74,8 @@ void add_input_flags(CLI::App& command, InputOptions& options) {
                                "A picture's values are (pixel - mean) / std; one value, or R,G,B");
   CLI::Option* stddev = add_list(command, "--std", options.stddev, "See --mean")->needs(mean);
   mean->needs(stddev);
+  command.add_flag("--signed-pixels", options.signed_pixels,
+                   "Pictures hold int8 bytes, with black as -128");
   command.add_option("--rate", options.sample_rate, "The model takes audio samples at this rate")
       ->type_name("HZ")
       ->check(at_least(1));

@@ -27,6 +27,8 @@ struct InputOptions {
   std::vector<float> mean;
   std::vector<float> stddev;
   int sample_rate = 0;
+  /// Pictures hold int8 bytes, where otherwise black is 0.
+  bool signed_pixels = false;
   /// Tensor files hold real values, where otherwise they hold the stored ones.
   bool quantize = false;
 };

@@ -67,11 +67,11 @@ RunReport run(const ModelOptions& model_options, const InputOptions& input_optio
   if (!options.labels.empty()) {
     given = about_file(options.labels, [&] { return parse_labels(read_file(options.labels)); });
   }
-  if (input_options.files.empty() && !model.inputs().empty()) {
+  const std::vector<Slot> slots = input_slots(model, model_options.shapes);
+  if (input_options.files.empty() && !slots.empty()) {
     print_note("no input files were given, so the inputs are made up");
   }
-  const std::vector<Tensor> outputs =
-      model.run(gather_inputs(input_slots(model, model_options.shapes), input_options));
+  const std::vector<Tensor> outputs = model.run(gather_inputs(slots, input_options));
 
   if (!given.empty()) about_file(options.labels, [&] { require_some_fit(given, model, outputs); });
   if (!options.output.empty()) {

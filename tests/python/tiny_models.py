@@ -5,7 +5,6 @@ import numpy as np
 from tflite_writer import FULLY_CONNECTED, Operator, Writer
 
 SUB = Operator(41, 28, {})
-FLOOR_MOD = Operator(95, 72, {})
 
 
 def passthrough(

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from tflite_writer import labels_metadata
-from tiny_models import FLOOR_MOD, SUB, binary, passthrough
+from tiny_models import SUB, binary, passthrough
 
 LABELLED = {"about_output": labels_metadata("names.txt"), "files": {"names.txt": "ant\nbee\ncat\n"}}
 
@@ -107,11 +107,11 @@ def test_inspect(cli):
 
 
 def test_inspect_gives_the_reason_for_a_fallback(cli):
-    model = binary(FLOOR_MOD, (3,), np.int64)
+    model = binary(SUB, (3,), np.float64)
     (fallback,) = cli.json("inspect", model)["fallbacks"]
     assert (fallback["primitive"], fallback["backend"]) == ("Binary", "reference")
-    assert "FLOOR_MOD" in fallback["origin"]
-    assert "cpu" in fallback["reason"]
+    assert "SUB" in fallback["origin"]
+    assert "float64" in fallback["reason"]
     assert f"runs on reference: {fallback['reason']}\n" in cli("inspect", model).stdout
 
 

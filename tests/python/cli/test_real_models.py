@@ -30,7 +30,8 @@ def test_a_float_model_without_metadata(run, corpus):
 
 @pytest.mark.parametrize(("file", "answer"), [("no_person.bmp", 0), ("person.bmp", 1)])
 def test_person_detection(run, file, answer):
-    (scores,) = run("fixtures/person_detect_int8.tflite", file)
+    """These files hold the bytes of the model's int8 input, so a viewer shows them wrapped."""
+    (scores,) = run("fixtures/person_detect_int8.tflite", file, "--signed-pixels")
     assert scores["argmax"] == answer
 
 
