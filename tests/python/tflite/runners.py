@@ -1,8 +1,9 @@
 """Runs a model's bytes on LiteRT and on Ulna, and compares the results."""
 
 import numpy as np
-import ulna
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
+
+import ulna
 
 BACKENDS = (["reference"], None)
 

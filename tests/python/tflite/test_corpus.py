@@ -5,10 +5,11 @@ import zipfile
 
 import numpy as np
 import pytest
-import ulna
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import OpResolverType
 from PIL import Image
+
+import ulna
 
 from .cases.case import dequantize, quantize
 from .cases.reduction import softmax

@@ -4,9 +4,10 @@ import struct
 
 import numpy as np
 import pytest
-import ulna
 from ai_edge_litert.interpreter import OpResolverType
 from flatbuffers import flexbuffers
+
+import ulna
 
 from .cases.case import Bias, Case, Real, Weights, quantize
 from .runners import assert_runs_as, run_litert

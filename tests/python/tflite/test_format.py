@@ -5,8 +5,9 @@ import zipfile
 
 import numpy as np
 import pytest
-import ulna
 from ai_edge_litert import schema_py_generated as schema
+
+import ulna
 
 from .cases.case import Bias, Case, Real, Weights, ints
 from .runners import assert_matches, assert_runs_as, run_litert

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import ulna
 from ai_edge_litert.schema_py_generated import ActivationFunctionType
+
+import ulna
 
 from . import test_custom, test_format
 from .cases import CASES

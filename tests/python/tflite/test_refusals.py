@@ -4,8 +4,9 @@ import contextlib
 
 import numpy as np
 import pytest
-import ulna
 from ai_edge_litert import schema_py_generated as schema
+
+import ulna
 
 from .cases.case import fed, ints
 from .test_custom import detector
