@@ -18,6 +18,7 @@ struct Maker {
 constexpr std::array makers = {
     Maker{ops::Conv::name, make_depthwise},
     Maker{ops::Conv::name, make_dense},
+    Maker{ops::MatMul::name, make_packed_matmul},
     Maker{ops::MatMul::name, make_dense},
     Maker{ops::MatMul::name, make_matmul},
     Maker{ops::Unary::name, make_unary},

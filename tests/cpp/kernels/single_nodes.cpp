@@ -432,6 +432,33 @@ void gather(Draft& d) {
   d.expose(d.add(ops::Gather{axis, batch_rank}, {x, positions}));
 }
 
+void packed_matmul(Draft& d) {
+  const bool transposed = d.one_in(2);
+  const int64_t depth = d.integer(1, 400);
+  const int64_t outputs = d.channels();
+  ops::DequantizeBlocks op{{depth, outputs}, {d.pick({8, 12, 16, 32, 96, 256}), d.pick({1, 1, 3})}};
+  if (transposed) {
+    std::ranges::reverse(op.shape);
+    std::ranges::reverse(op.block);
+  }
+  op.row_step = op.shape[1] + d.integer(0, 3);
+  op.bits = d.pick({2, 4, 4});
+  op.is_signed = d.one_in(2);
+  const TensorType blocks = {
+      DType::float32, {ceil_div(op.shape[0], op.block[0]), ceil_div(op.shape[1], op.block[1])}};
+  const double reach = 0.1 / std::sqrt(static_cast<double>(depth));
+  const Value weights =
+      d.add(op, {d.constant(d.noise({DType::uint8}, {op.shape[0] * op.row_step})),
+                 d.constant(d.floats(blocks, -reach, reach)),
+                 d.constant(d.floats(d.one_in(2) ? blocks : blocks.with_shape({}), 0, 8))});
+  std::vector<Value> operands = {d.feed({}, {d.integer(1, 2), d.integer(1, 15), depth}), weights};
+  if (d.one_in(2)) operands.push_back(d.constant(d.noise({}, {outputs})));
+  Value y = d.add(ops::MatMul{transposed}, operands);
+  if (d.one_in(3)) y = d.add(ops::Binary{BinaryFn::add}, {y, d.feed({}, d.shape(y))});
+  d.tolerance = sum_tolerance(depth, 4);
+  expose_activated(d, y);
+}
+
 void fft(Draft& d) {
   const int64_t stages = d.integer(0, 11);
   const int64_t length = int64_t{1} << stages;
@@ -448,6 +475,7 @@ std::vector<Family> single_node_families() {
           {"depthwise_conv", 750, depthwise_conv},
           {"transposed_conv", 300, transposed_conv},
           {"matmul", 750, matmul},
+          {"packed_matmul", 150, packed_matmul},
           {"extreme_sums", 180, extreme_sums},
           {"unary", 900, unary},
           {"binary", 1500, binary},

@@ -100,7 +100,23 @@ HWY_NOINLINE void map_pairs(const Map& map, Function function) {
   }
 }
 
+inline void wrap_integers(ops::BinaryFn fn, const Map& map) {
+  const int64_t total = map.count;
+  for (int64_t row = 0; row < map.rows; ++row) {
+    const MapReader<int32_t> left(map.inputs[0], row);
+    const MapReader<int32_t> right(map.inputs[1], row);
+    int32_t* const output = as<int32_t>(map.output) + row * total;
+    for_each_step<lanes>(total, [&](int64_t at, auto count) ULNA_INLINE_LAMBDA {
+      const Ints a = left(at, 0, count);
+      const Ints b = right(at, 0, count);
+      const Ints sum = fn == ops::BinaryFn::sub ? a - b : a + b;
+      store(fn == ops::BinaryFn::mul ? a * b : sum, ints, output + at, count);
+    });
+  }
+}
+
 inline void binary(ops::BinaryFn fn, const Map& map) {
+  if (map.encoding.storage == Storage::ints) return wrap_integers(fn, map);
   const auto compute = [&](auto function) {
     switch (map.encoding.storage) {
       case Storage::bytes: return map_pairs<Byte, Byte>(map, function);

@@ -186,6 +186,7 @@ struct VectorKernels {
 
   void (*unary)(const ops::Unary&, const float* input, float* output, int64_t count) = nullptr;
   /// Arithmetic within one storage. Comparisons take floats, and store Storage::bytes of 0 and 1.
+  /// Storage::ints takes add, sub and mul, which wrap.
   void (*binary)(ops::BinaryFn, const Map&) = nullptr;
   /// A boolean and two 32-bit inputs.
   void (*select)(const Map&) = nullptr;
@@ -197,6 +198,10 @@ struct VectorKernels {
   /// The table has 256 bytes, and is indexed by the input's bits.
   void (*look_up)(const std::byte* table, const std::byte* input, std::byte* output,
                   int64_t count) = nullptr;
+  /// Makes a float panel [depth][width] of a block that holds rows of `width` words: float scales,
+  /// float zero points, and then one row for each eight of the depth, low nibble first.
+  void (*unpack_nibbles)(const int32_t* block, int64_t depth, int64_t width,
+                         float* panel) = nullptr;
 
   void (*pool)(const PoolRow&) = nullptr;
   void (*reduce_columns)(const Reduction&) = nullptr;

@@ -2,6 +2,7 @@
 #include "backends/cpu/kernels/elementwise.h"
 #include "backends/cpu/kernels/fft.h"
 #include "backends/cpu/kernels/image.h"
+#include "backends/cpu/kernels/nibbles.h"
 #include "backends/cpu/kernels/reduce.h"
 
 namespace ulna::cpu::ULNA_ISA {
@@ -15,6 +16,7 @@ extern constexpr VectorKernels vector_kernels = {
     .flip_signs = flip_signs,
     .widen_bytes = widen_bytes,
     .look_up = look_up,
+    .unpack_nibbles = unpack_nibbles,
     .pool = pool,
     .reduce_columns = reduce_columns,
     .reduce_rows = reduce_rows,

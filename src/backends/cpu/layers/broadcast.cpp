@@ -177,6 +177,10 @@ class Select final : public Broadcast {
 }  // namespace
 
 LayerPtr make_binary(const Site& site) {
+  if (site.input_type(0).element() == ElementType{DType::int32} &&
+      site.op<ops::Binary>().fn <= ops::BinaryFn::mul) {
+    return std::make_unique<Binary>(site, Encoding{Storage::ints});
+  }
   const std::optional<Storage> storage = real_storage_of(site.input_type(0));
   if (!storage || storage != real_storage_of(site.input_type(1))) return nullptr;
   using enum ops::BinaryFn;
