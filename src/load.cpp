@@ -6,6 +6,7 @@
 #include "backends/reference/reference_backend.h"
 #include "core/memory.h"
 #include "core/text.h"
+#include "formats/onnx/onnx.h"
 #include "formats/tflite/tflite.h"
 #include "graph/graph_source.h"
 #include "runtime/program.h"
@@ -18,7 +19,7 @@ namespace {
 struct Format {
   std::string_view name;
   bool (*recognizes)(std::span<const std::byte>);
-  std::unique_ptr<Source> (*read)(SharedBytes);
+  std::unique_ptr<Source> (*read)(SharedBytes, const std::filesystem::path&);
 };
 
 struct BackendFactory {
@@ -26,7 +27,13 @@ struct BackendFactory {
   std::unique_ptr<Backend> (*make)();
 };
 
-constexpr std::array formats = {Format{"TFLite", tflite::recognizes, tflite::read}};
+constexpr std::array formats = {
+    Format{"TFLite", tflite::recognizes,
+           [](SharedBytes file, const std::filesystem::path&) {
+             return tflite::read(std::move(file));
+           }},
+    Format{"ONNX", onnx::recognizes, onnx::read},
+};
 
 constexpr std::array backend_factories = {BackendFactory{"cpu", cpu::make_backend},
                                           BackendFactory{"reference", reference::make_backend}};
@@ -38,10 +45,11 @@ std::string list_names(const Table& table) {
   return names;
 }
 
-std::unique_ptr<Source> read_source(SharedBytes file) {
+/// The path is empty for a model that was given as bytes.
+std::unique_ptr<Source> read_source(SharedBytes file, const std::filesystem::path& path) {
   require(!file.bytes.empty(), "the file is empty");
   for (const Format& candidate : formats) {
-    if (candidate.recognizes(file.bytes)) return candidate.read(std::move(file));
+    if (candidate.recognizes(file.bytes)) return candidate.read(std::move(file), path);
   }
   fail("this is not a model in a format that Ulna reads ({}), or it is truncated at {} bytes",
        list_names(formats), file.bytes.size());
@@ -73,14 +81,14 @@ Model prepare(std::unique_ptr<Source> source, Options options) {
 
 Model load(const std::filesystem::path& path, const Options& options) {
   try {
-    return prepare(read_source(map_file(path)), options);
+    return prepare(read_source(map_file(path), path), options);
   } catch (const Error& error) {
     fail("{}: {}", path.string(), error.what());
   }
 }
 
 Model load(std::span<const std::byte> bytes, const Options& options) {
-  return prepare(read_source(copy_bytes(bytes)), options);
+  return prepare(read_source(copy_bytes(bytes), {}), options);
 }
 
 Model load(Graph graph, const Options& options) {

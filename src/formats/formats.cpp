@@ -1,5 +1,6 @@
 #include "ulna/formats.h"
 
+#include "formats/onnx/operators.h"
 #include "formats/tflite/operators.h"
 
 namespace ulna {
@@ -9,6 +10,11 @@ std::vector<SupportedOperator> supported_operators() {
   for (const tflite::Family& family : tflite::families()) {
     for (const tflite::Operator& row : family.operators) {
       all.push_back({"TFLite", family.title, row.name, row.note});
+    }
+  }
+  for (const onnx::Family& family : onnx::families()) {
+    for (const onnx::Operator& row : family.operators) {
+      all.push_back({"ONNX", family.title, row.name, row.note});
     }
   }
   return all;

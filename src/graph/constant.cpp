@@ -13,7 +13,7 @@ namespace {
 /// Up to this size, computing a constant again costs less than remembering it.
 constexpr size_t small_bytes = 1024;
 /// A recipe this deep is computed and kept, which bounds the work and the stack of `value()`.
-constexpr int max_recipe_depth = 6;
+constexpr int max_recipe_depth = 8;
 
 bool is_small(const TensorType& type) { return type.bytes() <= small_bytes; }
 

@@ -104,11 +104,11 @@ Value crop_or_pad(Builder& builder, Value x, const Shape& shape) {
   return pad.after == pad.before ? x : builder.add(pad, {x});
 }
 
-Value swap_last_axes(Builder& builder, Value x) {
+Value swap_axes(Builder& builder, Value x, int64_t a, int64_t b) {
   const int rank = builder.shape(x).rank();
   Dims order;
   for (int axis = 0; axis < rank; ++axis) order.push_back(axis);
-  std::swap(order[normalize_axis(-2, rank)], order.back());
+  std::swap(order[normalize_axis(a, rank)], order[normalize_axis(b, rank)]);
   return builder.transpose(x, order);
 }
 

@@ -19,7 +19,8 @@ Value tile(Builder& builder, Value x, const Dims& repeats);
 Value reverse(Builder& builder, Value x, std::span<const int64_t> axes);
 /// Cuts each axis to the length in `shape`, or extends it with real zeros.
 Value crop_or_pad(Builder& builder, Value x, const Shape& shape);
-Value swap_last_axes(Builder& builder, Value x);
+Value swap_axes(Builder& builder, Value x, int64_t a, int64_t b);
+inline Value swap_last_axes(Builder& builder, Value x) { return swap_axes(builder, x, -2, -1); }
 
 /// [batch, height * block, width * block, channels] to [batch, height, width, block^2 * channels].
 Value space_to_depth(Builder& builder, Value x, int64_t block);

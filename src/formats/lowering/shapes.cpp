@@ -25,6 +25,14 @@ Shape without_axes(Shape shape, const Dims& axes) {
   return shape;
 }
 
+Shape squeezed(const Shape& shape, std::span<const int64_t> axes) {
+  Dims dropped = normalize_axes(axes, shape.rank());
+  for (int axis = 0; axes.empty() && axis < shape.rank(); ++axis) {
+    if (shape[axis] == 1) dropped.push_back(axis);
+  }
+  return without_axes(shape, dropped);
+}
+
 Shape with_unit_axis(Shape shape, int64_t axis) {
   shape.insert(normalize_axis(axis, shape.rank() + 1), 1);
   return shape;

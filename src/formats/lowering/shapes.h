@@ -16,6 +16,8 @@ Dims normalize_axes(std::span<const int64_t> axes, int rank);
 
 /// `shape` without `axes`, which rise.
 Shape without_axes(Shape shape, const Dims& axes);
+/// `shape` without `axes`, or if there are none, without every axis of length one.
+Shape squeezed(const Shape& shape, std::span<const int64_t> axes);
 /// `shape` with an axis of length one at `axis` of the result.
 Shape with_unit_axis(Shape shape, int64_t axis);
 /// The axes between the batch and the channels.

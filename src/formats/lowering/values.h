@@ -28,6 +28,11 @@ inline Value binary(Builder& builder, ops::BinaryFn fn, Value a, Value b) {
 inline Value binary(Builder& builder, ops::BinaryFn fn, Value a, double b) {
   return binary(builder, fn, a, scalar(builder, builder.type(a).dtype, b));
 }
+inline Value invert_bits(Builder& builder, Value x) {
+  const Value ones =
+      builder.convert(builder.constant(Tensor::scalar<int64_t>(-1)), builder.type(x).element());
+  return binary(builder, ops::BinaryFn::bit_xor, x, ones);
+}
 inline Value to_float(Builder& builder, Value x) { return builder.convert(x, {DType::float32}); }
 
 }  // namespace ulna::lowering

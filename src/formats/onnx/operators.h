@@ -11,7 +11,8 @@ namespace ulna::onnx {
 
 struct Operator {
   std::string_view name;
-  /// Gives an item for each output that the node has; further ones are dropped.
+  /// Gives an item for each output that the node has; further ones are dropped. It is null for
+  /// Constant, whose value the reader keeps as weights.
   Results (*lower)(const Operation&);
   /// What a user should know, for the documentation.
   std::string_view note{};

@@ -2,6 +2,7 @@
 #include <functional>
 
 #include "core/text.h"
+#include "formats/lowering/indexing.h"
 #include "formats/lowering/shapes.h"
 #include "formats/lowering/values.h"
 #include "formats/tflite/operators.h"
@@ -59,17 +60,10 @@ Results scatter_nd(const Operation& op) {
       op.builder.add(ops::ScatterNd{ops::ScatterFn::add}, {zeros, indices(op, 0), op.plain(1)})};
 }
 
-Results one_hot(const Operation& op) {
-  Builder& builder = op.builder;
-  const Shape shape = with_unit_axis(op.shape(0), op.options<AxisOptions>().axis);
-  const int64_t depth = op.integer(1, "the depth");
-  Shape along = Shape::filled(shape.rank(), 1);
-  along[normalize_axis(op.options<AxisOptions>().axis, shape.rank())] = depth;
-  const Value positions = builder.convert(iota(builder, depth), {op.type(0).dtype});
-  const Value hot = binary(builder, ops::BinaryFn::equal, builder.reshape(op.plain(0), shape),
-                           builder.reshape(positions, along));
-  return {builder.add(ops::Select{}, {hot, builder.reshape(op.as_output(2), {}),
-                                      builder.reshape(op.as_output(3), {})})};
+Results one_hot_vectors(const Operation& op) {
+  const OneHot settings{op.integer(1, "the depth"), op.options<AxisOptions>().axis, op.as_output(2),
+                        op.as_output(3)};
+  return {one_hot(op.builder, op.plain(0), settings)};
 }
 
 Results topk_v2(const Operation& op) {
@@ -78,12 +72,8 @@ Results topk_v2(const Operation& op) {
 }
 
 constexpr Operator operators[] = {
-    {"EMBEDDING_LOOKUP", embedding_lookup},
-    {"GATHER", gather},
-    {"GATHER_ND", gather_nd},
-    {"ONE_HOT", one_hot},
-    {"SCATTER_ND", scatter_nd},
-    {"TOPK_V2", topk_v2},
+    {"EMBEDDING_LOOKUP", embedding_lookup}, {"GATHER", gather},         {"GATHER_ND", gather_nd},
+    {"ONE_HOT", one_hot_vectors},           {"SCATTER_ND", scatter_nd}, {"TOPK_V2", topk_v2},
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "core/text.h"
+#include "formats/lowering/indexing.h"
 #include "formats/lowering/shapes.h"
 #include "formats/lowering/values.h"
 #include "formats/tflite/operators.h"
@@ -36,13 +37,7 @@ Results expand_dims(const Operation& op) {
 }
 
 Results squeeze(const Operation& op) {
-  const Shape& shape = op.shape(0);
-  const Dims given = op.options<DimsOptions>().dims;
-  Dims axes = normalize_axes(given, shape.rank());
-  for (int axis = 0; given.empty() && axis < shape.rank(); ++axis) {
-    if (shape[axis] == 1) axes.push_back(axis);
-  }
-  return {op.builder.reshape(op.input(0), without_axes(shape, axes))};
+  return {op.builder.reshape(op.input(0), squeezed(op.shape(0), op.options<DimsOptions>().dims))};
 }
 
 Results bitcast(const Operation& op) {
@@ -88,10 +83,7 @@ Results range(const Operation& op) {
                            : (limit - start) / step;
   require(steps >= 0 && steps <= INT32_MAX, "steps of {} do not lead from {} to {}", step, start,
           limit);
-  const Value counts =
-      builder.convert(iota(builder, static_cast<int64_t>(std::ceil(steps))), op.type(0).element());
-  const Value offsets = binary(builder, ops::BinaryFn::mul, counts, op.input(2));
-  return {binary(builder, ops::BinaryFn::add, offsets, op.input(0))};
+  return {progression(builder, op.input(0), op.input(2), static_cast<int64_t>(std::ceil(steps)))};
 }
 
 constexpr Operator operators[] = {

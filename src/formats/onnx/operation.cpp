@@ -1,0 +1,145 @@
+// Tracing: a graph's steps, and what their lowerings ask of them.
+#include "formats/onnx/operation.h"
+
+#include "core/text.h"
+#include "formats/lowering/shapes.h"
+#include "formats/lowering/values.h"
+#include "formats/onnx/operators.h"
+
+namespace ulna::onnx {
+namespace {
+
+std::string_view kind_of(const Item& item) {
+  if (item.is_tensor()) return "a tensor";
+  return item.is_sequence() ? "a sequence" : "missing";
+}
+
+template <class T>
+T only(const std::vector<T>& values, std::string_view role) {
+  require(values.size() == 1, "{} must be one number, but there are {}", role, values.size());
+  return values.front();
+}
+
+void trace_step(const Step& step, Builder& builder, Scope& scope) try {
+  builder.set_label(step.label);
+  Results results = step.definition->lower(Operation(builder, step, scope));
+  for (size_t i = 0; i < step.outputs.size(); ++i) {
+    if (step.outputs[i] == omitted) continue;
+    require(i < results.size(), "it gives {} outputs, but the model lists {}", results.size(),
+            step.outputs.size());
+    scope.set(step.outputs[i], std::move(results[i]));
+  }
+} catch (const Error& error) {
+  fail("{}: {}", *step.label, error.what());
+}
+
+}  // namespace
+
+Value Item::tensor() const {
+  if (!is_tensor()) fail("a value must be a tensor, but it is {}", kind_of(*this));
+  return tensor_;
+}
+
+const std::vector<Value>& Item::sequence() const {
+  if (!is_sequence()) fail("a value must be a sequence, but it is {}", kind_of(*this));
+  return *sequence_;
+}
+
+const Item& Scope::get(Slot slot) {
+  static const Item nothing;
+  if (slot == omitted) return nothing;
+  Item& item = items_[slot];
+  if (const auto& known = weights(slot); known && item.is_nothing())
+    item = builder_.constant(known->value);
+  return item;
+}
+
+Results Subgraph::trace(Builder& builder, std::span<const Item> arguments,
+                        std::span<const Item> captured) const {
+  require(arguments.size() == inputs.size() && captured.size() == captures.size(),
+          "the graph has {} inputs, but is given {}", inputs.size(), arguments.size());
+  Scope scope(*this, builder);
+  for (size_t i = 0; i < inputs.size(); ++i) scope.set(inputs[i], arguments[i]);
+  for (size_t i = 0; i < captures.size(); ++i) scope.set(captures[i].inner, captured[i]);
+  for (const Step& step : steps) trace_step(step, builder, scope);
+  Results results;
+  for (const Slot output : outputs) results.push_back(scope.get(output));
+  return results;
+}
+
+const Item& Operation::item(size_t index) const {
+  return scope_.get(index < input_count() ? step_.inputs[index] : omitted);
+}
+
+Value Operation::input(size_t index) const {
+  const Item& found = item(index);
+  if (!found.is_tensor()) fail("input {} must be a tensor, but it is {}", index, kind_of(found));
+  return found.tensor();
+}
+
+std::optional<Value> Operation::optional_input(size_t index) const {
+  return has_input(index) ? std::optional(input(index)) : std::nullopt;
+}
+
+std::vector<Value> Operation::all_inputs() const {
+  std::vector<Value> values(input_count());
+  for (size_t index = 0; index < values.size(); ++index) values[index] = input(index);
+  return values;
+}
+
+std::optional<Value> Operation::packed_input(size_t index) const {
+  if (!has_input(index)) return std::nullopt;
+  const std::optional<Weights>& weights = scope_.weights(step_.inputs[index]);
+  if (!weights || !weights->packed) return std::nullopt;
+  return builder.constant(*weights->packed);
+}
+
+std::vector<int64_t> Operation::integers(size_t index, std::string_view role) const {
+  return lowering::known_integers(builder, input(index), role);
+}
+
+int64_t Operation::integer(size_t index, std::string_view role) const {
+  return only(integers(index, role), role);
+}
+
+Dims Operation::dims(size_t index, std::string_view role) const {
+  const std::vector<int64_t> values = integers(index, role);
+  return {values.begin(), values.end()};
+}
+
+std::vector<double> Operation::reals(size_t index, std::string_view role) const {
+  const Tensor given = lowering::known_value(builder, input(index), role);
+  const Tensor wide = Op(ops::Convert{{DType::float64}})({&given, 1}).front();
+  const std::span<const double> values = wide.values<double>();
+  return {values.begin(), values.end()};
+}
+
+double Operation::real(size_t index, std::string_view role) const {
+  return only(reals(index, role), role);
+}
+
+std::vector<int64_t> Operation::attribute_or_input(std::string_view name, size_t index) const {
+  if (has_input(index)) return integers(index, name);
+  const std::span<const int64_t> values = attributes.integers(name);
+  return {values.begin(), values.end()};
+}
+
+int Operation::axis(int64_t fallback) const {
+  return lowering::normalize_axis(attributes.integer("axis", fallback), rank(0));
+}
+
+std::vector<Item> Operation::captured(const Subgraph& graph) const {
+  std::vector<Item> items;
+  items.reserve(graph.captures.size());
+  for (const Subgraph::Capture& capture : graph.captures)
+    items.push_back(scope_.get(capture.outer));
+  return items;
+}
+
+Results Operation::call(const Subgraph& graph, std::span<const Item> arguments) const {
+  Results results = graph.trace(builder, arguments, captured(graph));
+  builder.set_label(label());
+  return results;
+}
+
+}  // namespace ulna::onnx

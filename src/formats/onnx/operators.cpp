@@ -1,0 +1,35 @@
+#include "formats/onnx/operators.h"
+
+#include <array>
+#include <map>
+#include <utility>
+
+namespace ulna::onnx {
+
+std::span<const Family> families() {
+  static const std::array all = {
+      elementwise_operators(),  //
+      reduction_operators(),    //
+      shape_operators(),        //
+      layout_operators(),       //
+      index_operators(),        //
+      generator_operators(),    //
+      sequence_operators(),     //
+  };
+  return all;
+}
+
+const Operator* find_operator(std::string_view domain, std::string_view name) {
+  using Index = std::map<std::pair<std::string_view, std::string_view>, const Operator*>;
+  static const Index index = [] {
+    Index rows;
+    for (const Family& family : families()) {
+      for (const Operator& row : family.operators) rows[{row.name, family.domain}] = &row;
+    }
+    return rows;
+  }();
+  const auto found = index.find({name, domain});
+  return found == index.end() ? nullptr : found->second;
+}
+
+}  // namespace ulna::onnx

@@ -1,0 +1,54 @@
+"""ONNX's own backend tests, against a list of known failures that can only shrink."""
+
+from pathlib import Path
+
+import onnx.backend.test
+import pytest
+
+import ulna
+import ulna.onnx_backend
+
+CASES = {
+    name.removeprefix("test_").removesuffix("_cpu"): getattr(group(name), name)
+    for group in onnx.backend.test.BackendTest(ulna.onnx_backend, __name__).test_cases.values()
+    for name in vars(group)
+    if name.endswith("_cpu")
+}
+LINES = Path(__file__).with_name("refused.txt").read_text().splitlines()
+REFUSED = {line for line in LINES if line and not line.startswith("#")}
+# They expect the very numbers that NumPy once drew. test_onnx_random.py checks the distribution.
+RANDOM = {name for name in CASES if name.startswith("bernoulli")}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def scratch_folder(tmp_path_factory):
+    """The tests of whole networks write their inputs here."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("ONNX_MODELS", str(tmp_path_factory.mktemp("models")))
+        yield
+
+
+@pytest.mark.parametrize("name", sorted(CASES.keys() - REFUSED - RANDOM))
+def test_passes(name):
+    CASES[name]()
+
+
+@pytest.mark.parametrize("name", sorted(REFUSED))
+def test_is_refused(name):
+    """When one of these starts to pass, take it off the list."""
+    with pytest.raises(ulna.Error, match=r"Ulna (does not|takes and gives only)"):
+        CASES[name]()
+
+
+@pytest.mark.parametrize("name", sorted(RANDOM))
+def test_draws_other_numbers(name):
+    """The runner compares values only after the shape and the type have matched."""
+    try:
+        CASES[name]()
+    except AssertionError as error:
+        assert "Not equal to tolerance" in str(error)
+
+
+def test_nine_in_ten_pass():
+    assert len(CASES) == 1914
+    assert len(REFUSED | RANDOM) <= len(CASES) // 10
