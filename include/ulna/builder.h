@@ -2,6 +2,7 @@
 
 #include <span>
 #include <string>
+#include <unordered_set>
 #include <vector>
 
 #include "ulna/export.h"
@@ -17,10 +18,17 @@ struct Stride {
   int64_t step = 1;
 };
 
+class Tracer;
+
 /// Makes a Graph. Each node is checked as it is added, and a mistake throws Error. A node whose
 /// inputs are all constants is folded into a constant.
 class ULNA_API Builder {
  public:
+  Builder() = default;
+  /// For the runtime, which traces a model file with a tracer that can run what is built so far.
+  explicit Builder(Tracer& tracer) : tracer_(&tracer) {}
+  Tracer* tracer() const { return tracer_; }
+
   Value input(std::string name, TensorType type);
   Value constant(Constant constant);
   Value constant(Tensor tensor) { return constant(Constant(std::move(tensor))); }
@@ -31,8 +39,13 @@ class ULNA_API Builder {
   /// Adds a primitive with any number of outputs.
   std::vector<Value> add_multiple(Op op, std::vector<Value> inputs);
 
+  /// The elements of a value that decides a shape or a branch. Unless it is a constant, the tracer
+  /// cuts the model here and runs the stage before; with no tracer, this throws Error.
+  Tensor known(Value value);
+
   /// Labels the nodes added from here on.
   void set_label(Label label) { label_ = std::move(label); }
+  const Label& label() const { return label_; }
 
   // Shorthands. Each returns `x` itself where there is nothing to do.
 
@@ -58,12 +71,17 @@ class ULNA_API Builder {
   Graph finish() && { return std::move(graph_); }
 
  private:
+  friend class Excerpt;
   friend class Rewriter;
 
   Value define(TensorType type, std::optional<Constant> constant, int32_t producer);
 
   Graph graph_;
   Label label_;
+  Tracer* tracer_ = nullptr;
+  std::unordered_set<std::string> input_names_;
+  std::unordered_set<std::string> output_names_;
+  std::vector<TensorType> operand_types_;  // Reused from node to node.
 };
 
 }  // namespace ulna

@@ -67,6 +67,7 @@ class ULNA_API Graph {
 
  private:
   friend class Builder;
+  friend class Excerpt;
   friend class Rewriter;
 
   struct Definition {

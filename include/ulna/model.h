@@ -23,6 +23,8 @@ struct Options {
   std::vector<std::string> backends = {"cpu", "reference"};
   /// Off, the graph runs as imported, with no rewrites or fusions.
   bool optimize = true;
+  /// Which of a TFLite model's signatures to run. Empty means the model's main graph.
+  std::string signature{};
 };
 
 /// One node of a planned model, and where it runs.
@@ -87,7 +89,8 @@ class ULNA_API Model {
 
   Session session() const;
 
-  /// Plans for one shape per input, as a first run with them would.
+  /// Plans for one shape per input, as a first run with them would. Where data decides the plan,
+  /// this describes the latest run with these shapes, and throws Error if there was none.
   PlanSummary plan(std::span<const Shape> input_shapes) const;
 
  private:

@@ -4,6 +4,7 @@
 #include <memory>
 #include <span>
 #include <string_view>
+#include <typeinfo>
 #include <utility>
 #include <vector>
 
@@ -44,8 +45,9 @@ class ULNA_API Op {
   /// The attributes if this is a T, or null.
   template <Primitive T>
   const T* as() const {
-    const auto* holder = name_ == T::name ? dynamic_cast<const Holder<T>*>(held_.get()) : nullptr;
-    return holder ? &holder->primitive : nullptr;
+    const Interface& held = *held_;
+    if (name_ != T::name || typeid(held) != typeid(Holder<T>)) return nullptr;
+    return &static_cast<const Holder<T>&>(held).primitive;
   }
   template <Primitive... T>
   bool is() const {

@@ -23,10 +23,12 @@ struct TensorMetadata {
 struct TensorInfo {
   std::string name;  ///< Unique among the inputs, or among the outputs.
   DType dtype = DType::float32;
-  Shape shape;          ///< With `dynamic_length` where it may vary.
-  Shape default_shape;  ///< With the lengths that the model was saved with in those places.
+  Shape shape;  ///< With `dynamic_length` where it may vary.
+  Shape
+      default_shape;  ///< With the lengths that the model was saved with, or ones, in those places.
   Quantization quantization;
   TensorMetadata metadata;
+  bool any_rank = false;  ///< The file leaves even the rank open, so `shape` says nothing.
 };
 
 }  // namespace ulna

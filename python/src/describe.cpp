@@ -65,10 +65,10 @@ nb::str decode(std::string_view text) {
 
 nb::tuple describe(std::span<const TensorInfo> tensors) {
   return tuple_of(tensors, [](const TensorInfo& tensor) {
-    return record("TensorInfo")(decode(tensor.name), describe_shape(tensor.shape),
-                                describe_shape(tensor.default_shape), to_numpy(tensor.dtype),
-                                describe_quantization(tensor.quantization),
-                                describe_metadata(tensor.metadata));
+    return record("TensorInfo")(
+        decode(tensor.name), value_if(!tensor.any_rank, describe_shape(tensor.shape)),
+        describe_shape(tensor.default_shape), to_numpy(tensor.dtype),
+        describe_quantization(tensor.quantization), describe_metadata(tensor.metadata));
   });
 }
 

@@ -49,10 +49,10 @@ class TensorInfo:
     """An input or output of a model."""
 
     name: str
-    shape: tuple[int | None, ...]
-    """None stands for a length that may vary."""
+    shape: tuple[int | None, ...] | None
+    """None stands for a length that may vary, or for the whole shape if even its rank may."""
     default_shape: tuple[int, ...]
-    """The shape that the model was saved with."""
+    """The shape that the model was saved with, with ones where it has no length."""
     dtype: np.dtype[Any]
     quantization: Quantization | None
     metadata: Metadata

@@ -3,13 +3,14 @@
 #include <algorithm>
 
 #include "core/text.h"
+#include "graph/tracer.h"
 
 namespace ulna {
 namespace {
 
-void require_new_name(std::span<const Port> ports, const std::string& name, const char* kind) {
-  require(std::ranges::find(ports, name, &Port::name) == ports.end(),
-          "the graph already has an {} named \"{}\"; pick another name", kind, name);
+void claim_name(std::unordered_set<std::string>& taken, const std::string& name, const char* kind) {
+  require(taken.insert(name).second, "the graph already has an {} named \"{}\"; pick another name",
+          kind, name);
 }
 
 }  // namespace
@@ -29,7 +30,7 @@ const TensorType& Builder::type(Value value) const {
 
 Value Builder::input(std::string name, TensorType type) {
   type.validate();
-  require_new_name(graph_.inputs_, name, "input");
+  claim_name(input_names_, name, "input");
   const Value value = define(std::move(type), std::nullopt, -1);
   graph_.inputs_.push_back({std::move(name), value});
   return value;
@@ -42,8 +43,15 @@ Value Builder::constant(Constant constant) {
 
 void Builder::output(std::string name, Value value) {
   type(value);
-  require_new_name(graph_.outputs_, name, "output");
+  claim_name(output_names_, name, "output");
   graph_.outputs_.push_back({std::move(name), value});
+}
+
+Tensor Builder::known(Value value) {
+  const TensorType& wanted = type(value);
+  if (const Constant* found = graph_.constant(value)) return found->value();
+  if (tracer_ == nullptr) fail("this {} is known only at run time; make it a constant", wanted);
+  return tracer_->decide(value);
 }
 
 Value Builder::add(Op op, std::vector<Value> inputs) {
@@ -56,10 +64,9 @@ Value Builder::add(Op op, std::vector<Value> inputs) {
 std::vector<Value> Builder::add_multiple(Op op, std::vector<Value> inputs) {
   std::vector<Value> outputs;
   try {
-    std::vector<TensorType> input_types;
-    input_types.reserve(inputs.size());
-    for (const Value input : inputs) input_types.push_back(type(input));
-    std::vector<TensorType> types = op.infer(input_types);
+    operand_types_.clear();
+    for (const Value input : inputs) operand_types_.push_back(type(input));
+    std::vector<TensorType> types = op.infer(operand_types_);
     require(!types.empty(), "a primitive needs at least one output");
     for (const TensorType& inferred : types) inferred.validate();
 
@@ -69,10 +76,10 @@ std::vector<Value> Builder::add_multiple(Op op, std::vector<Value> inputs) {
     }
     if (!op.is<ops::Random>() &&
         std::ranges::all_of(inputs, [&](Value input) { return graph_.constant(input); })) {
-      std::vector<Constant> known;
-      known.reserve(inputs.size());
-      for (const Value input : inputs) known.push_back(*graph_.constant(input));
-      for (Constant& folded : Constant::fold(op, known, types)) {
+      std::vector<Constant> operands;
+      operands.reserve(inputs.size());
+      for (const Value input : inputs) operands.push_back(*graph_.constant(input));
+      for (Constant& folded : Constant::fold(op, operands, types)) {
         outputs.push_back(constant(std::move(folded)));
       }
       return outputs;

@@ -15,12 +15,13 @@ class Source {
 
   /// As the file declares them; the runtime makes the names unique.
   virtual std::vector<TensorInfo> inputs() const = 0;
-  /// The runtime takes the types and default shapes from a trace. It reads `shape` only for where
-  /// it is dynamic.
+  /// As the file declares them. These are hints: the runtime corrects them from a trace for the
+  /// default input shapes, where one succeeds without data.
   virtual std::vector<TensorInfo> outputs() const = 0;
 
   /// Adds the network to `builder`, and returns its outputs. Every trace must use the same Constant
-  /// objects for the same weights, since all that derives from them is found through them.
+  /// objects for the same weights, since all that derives from them is found through them. The
+  /// same shapes and known values must give the same graph. Many threads may trace at once.
   virtual std::vector<Value> trace(Builder& builder, std::span<const Value> inputs) const = 0;
 };
 

@@ -41,7 +41,7 @@ std::vector<Tensor> Model::run(std::span<const Tensor> inputs) const {
 }
 
 PlanSummary Model::plan(std::span<const Shape> input_shapes) const {
-  return program_->plan_for(input_shapes)->summary();
+  return program_->summarize(input_shapes);
 }
 
 }  // namespace ulna

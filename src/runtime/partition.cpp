@@ -1,9 +1,7 @@
 #include "runtime/partition.h"
 
-#include <unordered_map>
-
 #include "core/text.h"
-#include "ulna/builder.h"
+#include "graph/excerpt.h"
 
 namespace ulna {
 namespace {
@@ -21,35 +19,16 @@ Placement place(const Graph& graph, const Node& node, std::span<const NamedBacke
 /// `last_reads` holds, by value id, the position of the last node that reads the value.
 Partition extract(const Graph& graph, size_t begin, size_t end,
                   std::span<const size_t> last_reads) {
-  Partition part;
-  Builder builder;
-  std::unordered_map<int32_t, Value> inner;
-  const auto bring_in = [&](Value outer) {
-    const auto [entry, is_new] = inner.try_emplace(outer.id);
-    if (!is_new) return entry->second;
-    if (const Constant* constant = graph.constant(outer)) {
-      return entry->second = builder.constant(*constant);
-    }
-    part.inputs.push_back(outer);
-    return entry->second = builder.input(std::to_string(outer.id), graph.type(outer));
-  };
-
+  Excerpt excerpt(graph);
+  std::vector<Value> outputs;
   for (const Node& node : graph.nodes().subspan(begin, end - begin)) {
-    std::vector<Value> inputs;
-    inputs.reserve(node.inputs.size());
-    for (const Value input : node.inputs) inputs.push_back(bring_in(input));
-    builder.set_label(node.label);
-    const std::vector<Value> outputs = builder.add_multiple(node.op, std::move(inputs));
-    for (size_t index = 0; index < outputs.size(); ++index) {
-      const Value outer = node.outputs[index];
-      inner[outer.id] = outputs[index];
-      if (last_reads[outer.id] < end) continue;
-      builder.output(std::to_string(outer.id), outputs[index]);
-      part.outputs.push_back(outer);
+    excerpt.copy(node);
+    for (const Value output : node.outputs) {
+      if (last_reads[output.id] >= end) outputs.push_back(output);
     }
   }
-  part.graph = std::move(builder).finish();
-  return part;
+  Graph part = excerpt.finish(outputs);
+  return {nullptr, std::move(part), excerpt.inputs(), std::move(outputs)};
 }
 
 }  // namespace

@@ -2,12 +2,22 @@
 
 #include <algorithm>
 
+#include "graph/rewriter.h"
+#include "passes/passes.h"
 #include "runtime/memory_planner.h"
 
 namespace ulna {
+namespace {
+
+Graph tidy(Graph graph, const CompileOptions& options) {
+  options.optimize ? optimize(graph) : Rewriter::prune(graph);
+  return graph;
+}
+
+}  // namespace
 
 Plan::Plan(Graph graph, std::span<const NamedBackend> backends, const CompileOptions& options)
-    : graph_(std::move(graph)), placements_(place_nodes(graph_, backends)) {
+    : graph_(tidy(std::move(graph), options)), placements_(place_nodes(graph_, backends)) {
   const std::vector<Partition> partitions = partition(graph_, placements_);
   for (const Partition& part : partitions) {
     parts_.push_back({.executable = part.backend->backend->compile(part.graph, options)});

@@ -10,7 +10,7 @@
 
 namespace ulna {
 
-/// A graph compiled for its backends, with its memory laid out. Threads share it.
+/// A graph rewritten and compiled for its backends, with its memory laid out. Threads share it.
 class Plan {
  public:
   Plan(Graph graph, std::span<const NamedBackend> backends, const CompileOptions& options);

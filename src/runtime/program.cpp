@@ -4,13 +4,13 @@
 #include <unordered_set>
 
 #include "core/text.h"
-#include "graph/rewriter.h"
-#include "passes/passes.h"
+#include "graph/tracer.h"
+#include "runtime/route_tracer.h"
 
 namespace ulna {
 namespace {
 
-constexpr size_t max_cached_plans = 32;
+constexpr size_t max_cached_routes = 32;
 
 /// Names a nameless tensor after its position, and gives a repeated name a suffix.
 std::vector<TensorInfo> with_unique_names(std::vector<TensorInfo> tensors, std::string_view kind) {
@@ -40,23 +40,32 @@ void check_shape(const TensorInfo& input, const Shape& given) {
   const auto fits = [](int64_t wanted, int64_t length) {
     return wanted == dynamic_length || wanted == length;
   };
-  if (std::ranges::equal(input.shape, given, fits)) return;
+  if (input.any_rank || std::ranges::equal(input.shape, given, fits)) return;
   fail("input \"{}\" must have the shape {}, but it has {}", input.name,
        describe_declared(input.shape), given);
 }
 
-/// Takes the traced type, but keeps the lengths that the file marks as dynamic.
-void complete(TensorInfo& output, const TensorType& traced) {
+bool varies(const TensorInfo& tensor) {
+  return tensor.any_rank || std::ranges::count(tensor.shape, dynamic_length) > 0;
+}
+
+void fill_default_shape(TensorInfo& tensor) {
+  if (tensor.default_shape.rank() != tensor.shape.rank()) tensor.default_shape = tensor.shape;
+  std::ranges::replace(tensor.default_shape, dynamic_length, 1);
+}
+
+/// Takes the traced type. Only the file can say which lengths follow those of inputs that vary.
+void complete(TensorInfo& output, const TensorType& traced, bool inputs_vary) {
+  const bool is_declared = !output.any_rank && output.shape.rank() == traced.rank();
   Shape shape = traced.shape;
-  if (output.shape.rank() == shape.rank()) {
-    for (int axis = 0; axis < shape.rank(); ++axis) {
-      if (output.shape[axis] == dynamic_length) shape[axis] = dynamic_length;
-    }
+  for (int axis = 0; inputs_vary && axis < shape.rank(); ++axis) {
+    if (!is_declared || output.shape[axis] != shape[axis]) shape[axis] = dynamic_length;
   }
   output.dtype = traced.dtype;
   output.shape = shape;
   output.default_shape = traced.shape;
   output.quantization = traced.quantization;
+  output.any_rank = false;
 }
 
 }  // namespace
@@ -68,11 +77,28 @@ Program::Program(std::unique_ptr<Source> source, std::vector<NamedBackend> backe
       options_(std::move(options)),
       inputs_(with_unique_names(source_->inputs(), "input")),
       outputs_(with_unique_names(source_->outputs(), "output")) {
-  std::vector<Shape> shapes;
-  shapes.reserve(inputs_.size());
-  for (const TensorInfo& input : inputs_) shapes.push_back(input.default_shape);
-  const std::shared_ptr<const Plan> plan = plan_for(shapes);
-  for (size_t i = 0; i < outputs_.size(); ++i) complete(outputs_[i], plan->output_types()[i]);
+  std::ranges::for_each(inputs_, fill_default_shape);
+  std::ranges::for_each(outputs_, fill_default_shape);
+  describe_outputs();
+}
+
+// Where no trace succeeds, the outputs stay as the file declares them.
+void Program::describe_outputs() {
+  if (std::ranges::any_of(inputs_, &TensorInfo::any_rank)) return;
+  const bool inputs_vary = std::ranges::any_of(inputs_, varies);
+  Route start;
+  for (const TensorInfo& input : inputs_) start.input_shapes.push_back(input.default_shape);
+  std::shared_ptr<const Route> route;
+  try {
+    route = add_route(std::move(start), nullptr);
+  } catch (const Undecidable&) {
+    return;
+  } catch (const Error&) {
+    if (inputs_vary) return;  // The default lengths may be too short for a sound model.
+    throw;
+  }
+  const std::span<const TensorType> types = route->stages.back()->plan.value().output_types();
+  for (size_t i = 0; i < outputs_.size(); ++i) complete(outputs_[i], types[i], inputs_vary);
 }
 
 void Program::check_input_count(size_t count) const {
@@ -83,41 +109,70 @@ void Program::check_input_count(size_t count) const {
        inputs_.size() == 1 ? "" : "s", names, count);
 }
 
-void Program::check_input_dtype(size_t index, DType dtype) const {
-  const TensorInfo& input = inputs_[index];
-  require(dtype == input.dtype, "input \"{}\" must be {}, but it is {}", input.name, input.dtype,
-          dtype);
-}
-
-std::shared_ptr<const Plan> Program::plan_for(std::span<const Shape> shapes) const {
-  check_input_count(shapes.size());
-  const std::scoped_lock lock(mutex_);
-  auto found = std::ranges::find_if(plans_, [&](const auto& plan) {
-    return std::ranges::equal(plan->input_types(), shapes, {}, &TensorType::shape);
-  });
-  if (found == plans_.end()) found = plans_.insert(found, make_plan(shapes));
-  std::rotate(plans_.begin(), found, found + 1);
-  if (plans_.size() > max_cached_plans) plans_.pop_back();
-  return plans_.front();
-}
-
-std::shared_ptr<const Plan> Program::make_plan(std::span<const Shape> shapes) const {
-  Builder builder;
-  std::vector<Value> arguments;
-  for (size_t index = 0; index < inputs_.size(); ++index) {
-    const TensorInfo& input = inputs_[index];
-    check_shape(input, shapes[index]);
-    arguments.push_back(
-        builder.input(input.name, {input.dtype, shapes[index], input.quantization}));
+void Program::check_inputs(std::span<const Tensor> inputs) const {
+  check_input_count(inputs.size());
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const TensorInfo& input = inputs_[i];
+    require(inputs[i].dtype() == input.dtype, "input \"{}\" must be {}, but it is {}", input.name,
+            input.dtype, inputs[i].dtype());
   }
-  const std::vector<Value> results = source_->trace(builder, arguments);
-  for (size_t i = 0; i < outputs_.size(); ++i) builder.output(outputs_[i].name, results.at(i));
+}
 
-  Graph graph = std::move(builder).finish();
-  Rewriter::prune(graph);
-  if (options_.optimize) optimize(graph);
-  return std::make_shared<const Plan>(std::move(graph), backends_,
-                                      CompileOptions{options_.threads, options_.optimize});
+template <class Predicate>
+std::shared_ptr<const Route> Program::find_route(const Predicate& matches) const {
+  const std::scoped_lock lock(mutex_);
+  const auto found = std::ranges::find_if(routes_, [&](const auto& one) { return matches(*one); });
+  if (found == routes_.end()) return nullptr;
+  std::rotate(routes_.begin(), found, found + 1);
+  return routes_.front();
+}
+
+// Tracing holds no lock, so a new shape on one thread never stalls the others.
+std::shared_ptr<const Route> Program::add_route(Route start, Workspace* workspace) const {
+  for (size_t i = 0; i < inputs_.size(); ++i) check_shape(inputs_[i], start.input_shapes[i]);
+  const Compiler compiler{*source_, inputs_, backends_, {options_.threads, options_.optimize}};
+  auto route = std::make_shared<const Route>(complete_route(std::move(start), compiler, workspace));
+  const std::scoped_lock lock(mutex_);
+  routes_.insert(routes_.begin(), route);
+  if (routes_.size() > max_cached_routes) routes_.pop_back();
+  return route;
+}
+
+void Program::advance(std::shared_ptr<const Route>& route, std::span<const Tensor> inputs,
+                      Workspace& workspace) const {
+  const auto takes_inputs = [&](const Route& other) {
+    return std::ranges::equal(other.input_shapes, inputs, {}, {}, &Tensor::shape);
+  };
+  if (!route || !takes_inputs(*route)) route = find_route(takes_inputs);
+  if (!route) {
+    Route start;
+    for (const Tensor& input : inputs) start.input_shapes.push_back(input.shape());
+    route = add_route(std::move(start), &workspace);
+    return;
+  }
+  for (size_t index = 0; index < route->answers.size(); ++index) {
+    const Stage& stage = *route->stages[index];
+    const std::byte* answer = workspace.answer(stage);
+    if (route->answered(index, answer)) continue;
+    std::shared_ptr<const Route> sibling = find_route([&](const Route& other) {
+      return index < other.answers.size() && other.stages[index].get() == &stage &&
+             other.answered(index, answer);
+    });
+    if (!sibling) {
+      route = add_route(route->fork(index, copy_answer(stage, answer)), &workspace);
+      return;
+    }
+    route = std::move(sibling);
+  }
+}
+
+PlanSummary Program::summarize(std::span<const Shape> shapes) const try {
+  check_input_count(shapes.size());
+  const std::shared_ptr<const Route> route = find_route(
+      [&](const Route& other) { return std::ranges::equal(other.input_shapes, shapes); });
+  return (route ? route : add_route({{shapes.begin(), shapes.end()}}, nullptr))->summary();
+} catch (const Undecidable&) {
+  fail("this model's plan depends on the values of its inputs; run it with these shapes first");
 }
 
 }  // namespace ulna

@@ -6,30 +6,38 @@
 #include <vector>
 
 #include "graph/source.h"
-#include "runtime/plan.h"
+#include "runtime/stage.h"
 #include "ulna/model.h"
 
 namespace ulna {
 
-/// What a Model's copies and sessions share: the source, and its plans for recent input shapes.
+/// What a Model's copies and sessions share: the source, and the routes of recent runs.
 class Program {
  public:
-  /// Plans for the default shapes, so that a faulty model is refused here.
+  /// Plans for the default shapes, so that a faulty model of fixed shapes is refused here.
   Program(std::unique_ptr<Source> source, std::vector<NamedBackend> backends, Options options);
 
   std::span<const TensorInfo> inputs() const { return inputs_; }
   std::span<const TensorInfo> outputs() const { return outputs_; }
   const Options& options() const { return options_; }
 
-  /// Throw Error unless the model takes such inputs.
-  void check_input_count(size_t count) const;
-  void check_input_dtype(size_t index, DType dtype) const;
+  /// Throws Error unless the model takes so many inputs, of these dtypes.
+  void check_inputs(std::span<const Tensor> inputs) const;
 
-  /// Throws Error unless the model takes these shapes.
-  std::shared_ptr<const Plan> plan_for(std::span<const Shape> shapes) const;
+  /// Makes `route` the one for these inputs, and runs all its stages but the last in `workspace`.
+  /// If the route is right already, that takes no lock. Throws Error for shapes that do not fit.
+  void advance(std::shared_ptr<const Route>& route, std::span<const Tensor> inputs,
+               Workspace& workspace) const;
+
+  PlanSummary summarize(std::span<const Shape> shapes) const;
 
  private:
-  std::shared_ptr<const Plan> make_plan(std::span<const Shape> shapes) const;
+  void check_input_count(size_t count) const;
+  void describe_outputs();
+  /// The most recently used route that `matches`, or null.
+  template <class Predicate>
+  std::shared_ptr<const Route> find_route(const Predicate& matches) const;
+  std::shared_ptr<const Route> add_route(Route start, Workspace* workspace) const;
 
   std::unique_ptr<Source> source_;
   std::vector<NamedBackend> backends_;
@@ -38,7 +46,7 @@ class Program {
   std::vector<TensorInfo> outputs_;
 
   mutable std::mutex mutex_;
-  mutable std::vector<std::shared_ptr<const Plan>> plans_;  // The most recently used is first.
+  mutable std::vector<std::shared_ptr<const Route>> routes_;  // The most recently used is first.
 };
 
 }  // namespace ulna

@@ -16,12 +16,7 @@ Tensor known_value(Builder& builder, Value value, std::string_view role) {
   const TensorType& type = builder.type(value);
   require(type.elements() <= max_known_elements, "{} may have at most {} elements, but is {}", role,
           max_known_elements, type);
-  const Constant* constant = builder.graph().constant(value);
-  require(constant != nullptr,
-          "{} decides a shape but is known only at run time, which Ulna does not support yet; "
-          "export the model with it as a constant",
-          role);
-  return constant->value();
+  return builder.known(value);
 }
 
 std::vector<int64_t> known_integers(Builder& builder, Value value, std::string_view role) {

@@ -8,7 +8,7 @@
 
 namespace ulna::lowering {
 
-/// The elements of a value that decides a shape. Throws Error if they are known only at run time.
+/// The elements of a value that decides a shape or a branch, as Builder::known gives them.
 /// `role` names the value in messages, as in "the padding".
 Tensor known_value(Builder& builder, Value value, std::string_view role);
 /// As known_value, for a tensor of int32 or int64.

@@ -190,16 +190,9 @@ def test_each_operator_on_litert_inputs(corpus, name):
 
 def test_transposed_convolution_whose_shape_is_an_input(corpus):
     contents = read(corpus, "fixtures/seanet_transpose_conv_int16x8")
-    with pytest.raises(ulna.Error, match=r"TRANSPOSE_CONV #0.*known only at run time"):
-        ulna.load(contents)
-
     shape = np.int32([1, 3, 12, 64])
     x = np.random.default_rng(2).integers(-9000, 9000, (1, 1, 5, 64), np.int16)
-    model = unpack(contents)
-    graph = model.subgraphs[0]
-    graph.tensors[graph.inputs[0]].buffer = add_buffer(model, shape.tobytes())
-    graph.inputs = graph.inputs[1:]
-    assert_runs_as(pack(model), [x], run_litert(contents, [shape, x]), steps=1)
+    assert_runs_as(contents, [shape, x], run_litert(contents, [shape, x]), steps=1)
 
 
 def test_arms_keyword_model_gives_its_published_output(corpus):

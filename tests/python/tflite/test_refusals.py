@@ -8,7 +8,7 @@ from ai_edge_litert import schema_py_generated as schema
 
 import ulna
 
-from .cases.case import fed, ints
+from .cases.case import ints
 from .test_custom import detector
 from .test_format import X, addition, addition_with_offset_buffer, convolution, sparse_model
 from .writer import Tensor, add_operator, constant, make, one_operator, pack
@@ -149,7 +149,6 @@ def test_damaged_sparse_tensor(part, field, value, message):
 @pytest.mark.parametrize(
     ("name", "inputs", "message"),
     [
-        ("RESHAPE", [fed([4, 3])], "the new shape decides a shape but is known only at run time"),
         ("RESHAPE", [ints([5, -1])], "cannot reshape [3, 4] to [5, -1]"),
         ("RESHAPE", [constant([4, 3], "f4")], "the new shape must be int32 or int64"),
         ("SUM", [ints([2])], "a tensor of rank 2 has no axis 2"),

@@ -1,0 +1,88 @@
+#include "runtime/stage.h"
+
+#include <algorithm>
+
+#include "core/memory.h"
+
+namespace ulna {
+
+Tensor copy_answer(const Stage& stage, const std::byte* bytes) {
+  Tensor answer(stage.question.value().type);
+  std::copy_n(bytes, answer.type().bytes(), answer.bytes());
+  return answer;
+}
+
+bool Route::answered(size_t index, const std::byte* bytes) const {
+  const Tensor& answer = answers[index];
+  return std::equal(answer.bytes(), answer.bytes() + answer.type().bytes(), bytes);
+}
+
+Route Route::fork(size_t index, Tensor answer) const {
+  const auto count = static_cast<ptrdiff_t>(index + 1);
+  Route start{input_shapes,
+              {stages.begin(), stages.begin() + count},
+              {answers.begin(), answers.begin() + count}};
+  start.answers.back() = std::move(answer);
+  return start;
+}
+
+PlanSummary Route::summary() const {
+  PlanSummary whole;
+  size_t kept_bytes = 0;
+  for (const std::shared_ptr<const Stage>& stage : stages) {
+    if (!stage->plan) continue;
+    PlanSummary part = stage->plan->summary();
+    std::ranges::move(part.nodes, std::back_inserter(whole.nodes));
+    whole.arena_bytes = std::max(whole.arena_bytes, part.arena_bytes);
+    for (const TensorType& kept : whole.outputs) kept_bytes += kept.bytes();
+    whole.outputs = std::move(part.outputs);
+  }
+  whole.arena_bytes += kept_bytes;
+  return whole;
+}
+
+std::byte* Workspace::Buffer::at_least(size_t bytes) {
+  if (!memory_ || bytes > bytes_) {
+    memory_.reset();
+    memory_ = allocate(bytes);
+    bytes_ = bytes;
+  }
+  return memory_.get();
+}
+
+void Workspace::begin(std::span<const Tensor> inputs, Profiler* profiler) {
+  slots_.clear();
+  for (const Tensor& input : inputs) slots_.push_back(input.bytes());
+  profiler_ = profiler;
+}
+
+const std::byte* Workspace::answer(const Stage& stage) {
+  if (stage.plan) {
+    kept_.resize(std::max(kept_.size(), slots_.size() + stage.keeps.size()));
+    outputs_.clear();
+    for (const TensorType& type : stage.plan->output_types()) {
+      outputs_.push_back(kept_[slots_.size()].at_least(type.bytes()));
+      slots_.push_back(outputs_.back());
+    }
+    run(stage);
+  }
+  return slots_[stage.question.value().slot];
+}
+
+std::vector<Tensor> Workspace::finish(const Stage& stage) {
+  const std::span<const TensorType> types = stage.plan.value().output_types();
+  std::vector<Tensor> outputs(types.begin(), types.end());
+  outputs_.clear();
+  for (Tensor& output : outputs) outputs_.push_back(output.bytes());
+  run(stage);
+  return outputs;
+}
+
+void Workspace::run(const Stage& stage) {
+  const Plan& plan = stage.plan.value();
+  inputs_.clear();
+  for (const size_t slot : stage.reads) inputs_.push_back(slots_[slot]);
+  plan.run({inputs_, outputs_, arena_.at_least(plan.arena_bytes()), profiler_});
+}
+
+}  // namespace ulna

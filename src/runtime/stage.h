@@ -1,0 +1,77 @@
+// A model whose shapes or branches depend on data runs in stages. Each but the last ends in a
+// question: a value that the trace had to know to go on. Most models are a single stage.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "runtime/plan.h"
+
+namespace ulna {
+
+/// Tensors pass between stages in numbered slots: first the model's inputs, then what each stage
+/// keeps. The last stage keeps nothing, and its plan gives the model's outputs.
+struct Stage {
+  struct Question {
+    Value value;  ///< In the traced graph.
+    TensorType type;
+    size_t slot = 0;
+  };
+
+  std::optional<Plan> plan;   ///< None if the question's value is in a slot already.
+  std::vector<size_t> reads;  ///< The slot of each of the plan's inputs.
+  std::vector<Value> keeps;   ///< What the plan's outputs are in the traced graph.
+  std::optional<Question> question;
+};
+
+/// Keeps the answer to a stage's question beyond the run that gave its bytes.
+Tensor copy_answer(const Stage& stage, const std::byte* bytes);
+
+/// The stages for one set of input shapes and answers. Routes share the stages before the first
+/// answer in which they differ, so together they form a tree.
+struct Route {
+  std::vector<Shape> input_shapes;
+  std::vector<std::shared_ptr<const Stage>> stages;
+  std::vector<Tensor> answers;  ///< To each stage's question.
+
+  /// Whether the answer to the question of stage `index` has these bytes.
+  bool answered(size_t index, const std::byte* bytes) const;
+  /// The start of a route that gives the question of stage `index` another answer.
+  Route fork(size_t index, Tensor answer) const;
+  PlanSummary summary() const;
+};
+
+/// The memory in which one session runs stages. It grows to the largest need, and is then reused.
+class Workspace {
+ public:
+  /// Starts a run. The inputs must outlive it.
+  void begin(std::span<const Tensor> inputs, Profiler* profiler);
+  /// Runs a stage with a question, and returns the answer's bytes, which last to the run's end.
+  const std::byte* answer(const Stage& stage);
+  /// Runs the last stage into fresh tensors.
+  std::vector<Tensor> finish(const Stage& stage);
+
+ private:
+  class Buffer {
+   public:
+    /// Growing loses the contents.
+    std::byte* at_least(size_t bytes);
+
+   private:
+    std::shared_ptr<std::byte> memory_;
+    size_t bytes_ = 0;
+  };
+
+  void run(const Stage& stage);
+
+  Buffer arena_;
+  std::vector<Buffer> kept_;  // These two are by slot.
+  std::vector<const std::byte*> slots_;
+  std::vector<const std::byte*> inputs_;  // These two are the current plan's.
+  std::vector<std::byte*> outputs_;
+  Profiler* profiler_ = nullptr;
+};
+
+}  // namespace ulna
