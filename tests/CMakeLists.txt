@@ -19,6 +19,7 @@ function(ulna_test_executable name folder)
   add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
 endfunction()
 
+ulna_test_executable(ulna_tests cpp/unit)
 ulna_test_executable(ulna_kernel_tests cpp/kernels)
 
 set(page ${PROJECT_SOURCE_DIR}/docs/operators.md)

@@ -1,5 +1,7 @@
 // Quantised softmax. Each element weighs softmax_weight(the row's largest stored value - its own),
 // the weights are summed exactly, and the result is requantize(weight, softmax_multiplier(sum)).
+// Its logarithm is -distance * scale * beta - log(sum / softmax_unit) in double, stored as by
+// Unary.
 #pragma once
 
 #include <cstdint>

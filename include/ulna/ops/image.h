@@ -29,8 +29,8 @@ enum class ResizeMethod : uint8_t { nearest, linear };
 /// Resizes [batch, height, width, channels], sampling where TensorFlow does.
 ///
 /// Linear interpolation is a + (b - a) * fraction in float32, along the width and then the height.
-/// It treats a quantised tensor's stored values in the same way, and rounds half to even at the
-/// end.
+/// On 8- and 16-bit integers it works on (stored value - zero point), and rounds half to even at
+/// the end.
 struct ULNA_API Resize {
   ResizeMethod method{};
   int64_t height = 0;

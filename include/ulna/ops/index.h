@@ -45,7 +45,7 @@ struct ULNA_API ScatterNd {
 };
 
 /// The k largest elements along the last axis, largest first, and their int32 indices.
-/// Of equal elements, the earlier comes first.
+/// Of equal elements, the earlier comes first. NaN is the largest.
 struct ULNA_API TopK {
   int64_t k = 1;
 
@@ -59,7 +59,8 @@ struct ULNA_API TopK {
 ///
 /// The inputs are float32 boxes [n, 4], as (y0, x0, y1, x1), and scores [rows, n]. The outputs are
 /// the int32 indices [rows, max_boxes] of the boxes kept, best first and padded with zeros, and how
-/// many there are, int32 [rows]. Of equal scores, the earlier box comes first.
+/// many there are, int32 [rows]. Of equal scores, the earlier box comes first. A box's corners
+/// may come in either order.
 struct ULNA_API Nms {
   int64_t max_boxes = 0;
   /// A box goes if its intersection over union with a kept one is above this.

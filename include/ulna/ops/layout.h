@@ -16,7 +16,7 @@ struct ULNA_API Reshape {
   bool operator==(const Reshape&) const = default;
 };
 
-/// The same bytes as another type of the same size.
+/// The same bytes as another type of the same size. Only booleans become booleans.
 struct ULNA_API Bitcast {
   TensorType to{};
 

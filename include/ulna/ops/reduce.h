@@ -24,6 +24,7 @@ struct ULNA_API Reduce {
 };
 
 /// The index of the first largest or smallest element along `axis`, which is kept with length one.
+/// NaN counts as both.
 struct ULNA_API ArgReduce {
   ReduceFn fn = ReduceFn::max;  ///< min or max.
   int axis = 0;
@@ -50,7 +51,7 @@ struct ULNA_API Scan {
 
 /// exp(beta * x) over its sum along the last axis, or the logarithm of that.
 struct ULNA_API Softmax {
-  float beta = 1;
+  float beta = 1;  ///< Finite, and not negative.
   bool log = false;
   /// For a quantised input only. The default is the input's element type.
   std::optional<ElementType> result{};

@@ -6,7 +6,7 @@ namespace ulna::ops {
 
 /// How a kernel slides over the spatial axes of a channels-last tensor [batch, spatial...,
 /// channels]. Each field has one value per spatial axis, or is empty for steps of one and no
-/// padding.
+/// padding. Strides and dilations are at most 2^24.
 struct Window {
   Dims strides{};
   Dims dilations{};
