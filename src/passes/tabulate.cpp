@@ -17,13 +17,14 @@ bool is_byte(const TensorType& type) { return is_integer(type.dtype) && size_of(
 /// Whether each element of the result depends only on the same element of the node's variable
 /// inputs, and can be computed whatever that holds.
 bool is_elementwise(const Graph& graph, const Node& node) {
+  if (!node.op.is<ops::Unary, ops::Binary, ops::Convert, ops::Table>()) return false;
   const TensorType& first = graph.type(node.inputs[0]);
   if (first.quantization.per_channel() || graph.type(node.output()).quantization.per_channel()) {
     return false;
   }
   if (node.op.is<ops::Table>()) return graph.constant(node.inputs[1]) != nullptr;
   const auto* binary = node.op.as<ops::Binary>();
-  if (!binary) return node.op.is<ops::Unary, ops::Convert>();
+  if (!binary) return true;
   const bool may_divide_by_zero = binary->fn >= ops::BinaryFn::div &&
                                   binary->fn <= ops::BinaryFn::pow && is_integer(first.dtype) &&
                                   !first.quantization;
@@ -104,10 +105,12 @@ bool is_cheap(const Graph& graph, const Node& node) {
          from.quantization.zero_point() + shift == to.quantization.zero_point();
 }
 
-bool is_transcendental(const Node& node) {
+bool is_transcendental_on_16_bits(const Graph& graph, const Node& node) {
   using enum ops::UnaryFn;
   const auto* op = node.op.as<ops::Unary>();
-  return op && ((op->fn >= exp && op->fn <= gelu_tanh) || op->fn == elu);
+  if (!op || op->fn < exp || op->fn == hard_swish || op->fn == leaky_relu) return false;
+  const TensorType& x = graph.type(node.inputs[0]);
+  return x.quantization && size_of(x.dtype) == 2;
 }
 
 /// All graphs start from the same constants, so that they share the long tables made from them.
@@ -130,9 +133,8 @@ bool same_stored_values(const Graph& graph, Value a, Value b) {
 
 std::optional<Value> tabulate(Rewriter& rewriter, const Node& node) {
   const Graph& graph = rewriter.graph();
-  const TensorType& first = graph.type(node.inputs[0]);
-  if (size_of(first.dtype) == 2 && first.quantization && is_transcendental(node)) {
-    const Value table = rewriter.add(node.op, {every_value(rewriter, first)});
+  if (is_transcendental_on_16_bits(graph, node)) {
+    const Value table = rewriter.add(node.op, {every_value(rewriter, graph.type(node.inputs[0]))});
     return rewriter.add(ops::Table{}, {node.inputs[0], table});
   }
   const TensorType& result = graph.type(node.output());

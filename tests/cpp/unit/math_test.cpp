@@ -44,6 +44,10 @@ TEST(PortableMath, Log) { compare(portable::log, ::log); }
 TEST(PortableMath, Tanh) { compare(portable::tanh, ::tanh); }
 TEST(PortableMath, Sin) { compare(portable::sin, ::sin); }
 TEST(PortableMath, Cos) { compare(portable::cos, ::cos); }
+TEST(PortableMath, Log1p) { compare(portable::log1p, ::log1p); }
+TEST(PortableMath, Atan) { compare(portable::atan, ::atan); }
+TEST(PortableMath, Asinh) { compare(portable::asinh, ::asinh); }
+TEST(PortableMath, Erf) { compare(portable::erf, ::erf, 1e-12); }
 TEST(PortableMath, Erfc) { compare(portable::erfc, ::erfc, 1e-12); }
 
 // No double lies nearer to a multiple of pi / 2. The value comes from exact rational arithmetic,

@@ -76,6 +76,13 @@ using Clamps = Passes;
 using FoldAffine = Passes;
 using Tabulate = Passes;
 
+TEST_F(Passes, TakeANodeWithoutInputs) {
+  output("y", convert(add(ops::Random{.shape = {4}}, {}), q8(1, 0)));
+  Graph graph = std::move(*this).finish();
+  optimize(graph);
+  EXPECT_EQ(graph.nodes().size(), 2U);
+}
+
 TEST_F(SimplifyLayout, DropsIdentities) {
   const Shape same = {1, 3, 4, 2};
   const Value x = feed(q8(1, 0), same);
@@ -309,6 +316,7 @@ TEST_F(Tabulate, IdentityDisappears) {
 TEST_F(Tabulate, SixteenBitsOnlyForTranscendentals) {
   const Value x = feed(q16(1e-4F), {2000});
   EXPECT_EQ(optimized({unary(UnaryFn::tanh, x)}), "Table");
+  EXPECT_EQ(optimized({unary(UnaryFn::silu, x)}), "Table");
   EXPECT_EQ(optimized({unary(UnaryFn::hard_swish, x)}), "Unary");
   EXPECT_EQ(optimized({unary(UnaryFn::tanh, feed({DType::float16}, {4}))}), "Unary");
 }
