@@ -30,18 +30,23 @@ float normal(uint64_t bits) {
 }  // namespace
 
 TensorType Random::infer(InputTypes inputs) const {
-  require_inputs(inputs, 0);
+  require_inputs(inputs, 2);
+  require(inputs[0] == TensorType{} && inputs[1] == TensorType{},
+          "the offset and the scale must be float32 scalars, but they are {} and {}", inputs[0],
+          inputs[1]);
   require_known(distribution, Distribution::normal, "distribution");
   require(stream != nullptr, "it has no stream to draw from");
   return {DType::float32, shape};
 }
 
-void Random::evaluate(Inputs /*inputs*/, Outputs outputs) const {
+void Random::evaluate(Inputs inputs, Outputs outputs) const {
+  const float offset = *inputs[0].data<float>();
+  const float scale = *inputs[1].data<float>();
   const int64_t count = shape.product();
   uint64_t counter = stream->fetch_add(count * step);
   const auto draw = distribution == Distribution::normal ? normal : fraction;
   for (float& value : std::span(outputs[0].data<float>(), count)) {
-    value = draw(scramble(counter += step));
+    value = offset + scale * draw(scramble(counter += step));
   }
 }
 

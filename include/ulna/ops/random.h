@@ -13,7 +13,8 @@ enum class Distribution : uint8_t {
   normal,   ///< With mean 0 and deviation 1.
 };
 
-/// Takes no inputs, and gives fresh float32 numbers each time that it runs. It is never folded.
+/// offset + scale * r, with a fresh r for each element and run. The inputs are the offset and the
+/// scale, float32 scalars. It is never folded.
 struct ULNA_API Random {
   /// Starts as the seed, and moves on with each number drawn. Every node needs its own.
   using Stream = std::atomic<uint64_t>;

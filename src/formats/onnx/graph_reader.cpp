@@ -12,7 +12,7 @@ namespace {
 
 using proto::Text;
 
-constexpr int64_t oldest_opset = 6;
+constexpr int64_t oldest_opset = 1;
 constexpr int64_t newest_opset = 28;
 /// Of graphs and function calls together.
 constexpr int max_nesting = 64;

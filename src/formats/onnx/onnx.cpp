@@ -2,53 +2,35 @@
 
 #include "core/text.h"
 #include "formats/onnx/graph_reader.h"
+#include "formats/onnx/ports.h"
 
 namespace ulna::onnx {
 namespace {
-
-TensorInfo describe(const Annotation& annotation, std::string_view kind) {
-  require(!annotation.sequence,
-          "{} {:?} is a sequence, but Ulna takes and gives only tensors; list its tensors instead",
-          kind, annotation.name);
-  const Shape shape = annotation.shape.value_or(Shape{});
-  TensorInfo info{annotation.name, annotation.dtype.value_or(DType::float32), shape, shape};
-  std::ranges::replace(info.default_shape, dynamic_length, 1);
-  return info;
-}
 
 class OnnxSource final : public Source {
  public:
   explicit OnnxSource(Subgraph main) : main_(std::move(main)) {
     for (const Annotation& input : main_.input_annotations) {
-      inputs_.push_back(describe(input, "input"));
-      require(input.dtype.has_value(), "input {:?} must be a tensor with an element type",
+      require(input.dtype.has_value(),
+              "input {:?} must have an element type; Ulna does not run maps or sparse inputs",
               input.name);
-      TensorType{.shape = inputs_.back().default_shape}.validate();
-    }
-    for (const Annotation& output : main_.output_annotations) {
-      outputs_.push_back(describe(output, "output"));
     }
   }
 
-  std::vector<TensorInfo> inputs() const override { return inputs_; }
-  std::vector<TensorInfo> outputs() const override { return outputs_; }
+  std::vector<TensorInfo> inputs() const override {
+    return describe_ports(main_.input_annotations);
+  }
+  std::vector<TensorInfo> outputs() const override {
+    return describe_ports(main_.output_annotations);
+  }
 
   std::vector<Value> trace(Builder& builder, std::span<const Value> inputs) const override {
-    const std::vector<Item> arguments(inputs.begin(), inputs.end());
-    std::vector<Value> tensors;
-    for (const Item& result : main_.trace(builder, arguments)) {
-      require(result.is_tensor(),
-              "output {:?} is a sequence or is empty, but Ulna gives only tensors",
-              outputs_[tensors.size()].name);
-      tensors.push_back(result.tensor());
-    }
-    return tensors;
+    const std::vector<Item> arguments = items_of_ports(builder, main_.input_annotations, inputs);
+    return ports_of_items(builder, main_.output_annotations, main_.trace(builder, arguments));
   }
 
  private:
   Subgraph main_;
-  std::vector<TensorInfo> inputs_;
-  std::vector<TensorInfo> outputs_;
 };
 
 }  // namespace

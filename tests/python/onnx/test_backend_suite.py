@@ -36,7 +36,7 @@ def test_passes(name):
 @pytest.mark.parametrize("name", sorted(REFUSED))
 def test_is_refused(name):
     """When one of these starts to pass, take it off the list."""
-    with pytest.raises(ulna.Error, match=r"Ulna (does not|takes and gives only)"):
+    with pytest.raises(ulna.Error, match="Ulna does not run"):
         CASES[name]()
 
 

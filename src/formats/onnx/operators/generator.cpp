@@ -61,12 +61,14 @@ Results range(const Operation& op) {
   return {builder.convert(values, {dtype})};
 }
 
-Value draw(const Operation& op, Distribution distribution, const Shape& shape) {
+Value draw(const Operation& op, Distribution distribution, const Shape& shape, float offset = 0,
+           float scale = 1) {
   thread_local std::random_device entropy;
   const ops::Random random{distribution, shape};
   *random.stream = op.attributes.has("seed") ? std::bit_cast<uint32_t>(op.attributes.real("seed"))
                                              : uint64_t{entropy()} << 32 | entropy();
-  return op.builder.add(random, {});
+  return op.builder.add(random, {op.builder.constant(Tensor::scalar(offset)),
+                                 op.builder.constant(Tensor::scalar(scale))});
 }
 
 template <Distribution distribution>
@@ -75,9 +77,7 @@ Results random_tensor(const Operation& op, const Shape& shape, DType dtype) {
   const float offset = op.attributes.real(normal ? "mean" : "low", 0);
   const float scale =
       normal ? op.attributes.real("scale", 1) : op.attributes.real("high", 1) - offset;
-  Value y = draw(op, distribution, shape);
-  if (scale != 1) y = binary(op.builder, BinaryFn::mul, y, scale);
-  if (offset != 0) y = binary(op.builder, BinaryFn::add, y, offset);
+  const Value y = draw(op, distribution, shape, offset, scale);
   return {op.builder.convert(y, {op.attributes.dtype("dtype", dtype)})};
 }
 
