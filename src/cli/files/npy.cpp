@@ -15,6 +15,8 @@ static_assert(std::endian::native == std::endian::little);
 constexpr std::string_view magic = "\x93NUMPY";
 constexpr size_t length_offset = magic.size() + 2;  // The version comes between.
 
+bool is_in_numpy(DType dtype) { return dtype != DType::bfloat16 && !is_coded(dtype); }
+
 /// As in "f4". Each dtype's name starts with NumPy's letter for its kind.
 std::string type_code(DType dtype) {
   return format("{}{}", to_string(dtype).front(), size_of(dtype));
@@ -22,7 +24,8 @@ std::string type_code(DType dtype) {
 
 DType dtype_of_code(std::string_view code) {
   for (int i = 0; i <= static_cast<int>(DType::complex64); ++i) {
-    if (code == type_code(static_cast<DType>(i))) return static_cast<DType>(i);
+    const auto dtype = static_cast<DType>(i);
+    if (is_in_numpy(dtype) && code == type_code(dtype)) return dtype;
   }
   fail("the array's dtype is '{}'; save it as floats, integers, booleans or complex64", code);
 }
@@ -103,6 +106,7 @@ Tensor parse_npy(std::string_view file) {
 }
 
 std::string npy_header(const TensorType& type) {
+  require(is_in_numpy(type.dtype), "NumPy's files cannot hold {}; run the model from Python", type);
   constexpr size_t alignment = 64;
   std::string lengths;
   for (const int64_t length : type.shape) lengths += format("{},", length);

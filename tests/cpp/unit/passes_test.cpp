@@ -76,8 +76,8 @@ using Clamps = Passes;
 using FoldAffine = Passes;
 using Tabulate = Passes;
 
-TEST_F(Passes, TakeANodeWithoutInputs) {
-  output("y", convert(add(ops::Random{.shape = {4}}, {}), q8(1, 0)));
+TEST_F(Passes, KeepRandomNumbersThoughTheirInputsAreConstants) {
+  output("y", convert(add(ops::Random{.shape = {4}}, {scalar({}, 0), scalar({}, 1)}), q8(1, 0)));
   Graph graph = std::move(*this).finish();
   optimize(graph);
   EXPECT_EQ(graph.nodes().size(), 2U);

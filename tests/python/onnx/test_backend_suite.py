@@ -16,7 +16,7 @@ CASES = {
 }
 LINES = Path(__file__).with_name("refused.txt").read_text().splitlines()
 REFUSED = {line for line in LINES if line and not line.startswith("#")}
-# They expect the very numbers that NumPy once drew. test_onnx_random.py checks the distribution.
+# They expect the very numbers that NumPy once drew. test_random.py checks the distribution.
 RANDOM = {name for name in CASES if name.startswith("bernoulli")}
 
 

@@ -33,6 +33,7 @@ def test_operator(case, kind):
 
 def test_every_operator_has_a_case():
     page = (Path(__file__).parents[3] / "docs/operators.md").read_text()
+    page = page.partition("\n## ONNX operators")[0]
     listed = set(re.findall(r"^\| `(\w+)` \|", page, re.MULTILINE))
     tested = {case.operator for case in CASES} | test_custom.OPERATORS | test_format.OPERATORS
     assert listed == tested
