@@ -78,7 +78,7 @@ aarch64: packages-aarch64 build/aarch64/build.ninja
 
 wheel: $(DEMO)/shapes.tflite
 	rm -f dist/ulna-*.whl
-	"$(BIN)/pip" wheel --no-build-isolation --no-deps --wheel-dir dist \
+	CXX=g++ "$(BIN)/pip" wheel --no-build-isolation --no-deps --wheel-dir dist \
 	    --config-settings cmake.define.CMAKE_COMPILE_WARNING_AS_ERROR=ON .
 	scripts/check-package dist/ulna-*.whl $(DEMO)
 

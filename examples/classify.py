@@ -21,9 +21,8 @@ def classify(model_path: str, picture_path: str) -> tuple[str, float]:
     _, height, width, channels = image.default_shape
     picture = ImageOps.exif_transpose(Image.open(picture_path))
     picture = picture.convert("L" if channels == 1 else "RGB").resize((width, height))
-    x = (np.reshape(picture, image.default_shape) - np.array(image.metadata.mean)) / np.array(
-        image.metadata.stddev
-    )
+    pixels = np.array(picture).reshape(image.default_shape)
+    x = (pixels - np.array(image.metadata.mean)) / np.array(image.metadata.stddev)
     if image.quantization:
         limits = np.iinfo(image.dtype)
         x = np.round(x / image.quantization.scale) + image.quantization.zero_point

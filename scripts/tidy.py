@@ -11,7 +11,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-FOLDERS = ("bench", "examples", "python", "src", "tests")
+FOLDERS = ("bench", "examples", "python", "src", "tests", "tools")
 
 
 def main(build: Path, paths: list[Path]) -> int:

@@ -9,7 +9,8 @@ namespace ulna::cli {
 namespace {
 
 constexpr std::string_view blanks = " \t";
-constexpr std::string_view dividers = " \t,;[](){}\"'";
+// Parentheses are not among these, as a spreadsheet may mean a negative number by them.
+constexpr std::string_view dividers = " \t,;[]{}\"'";
 
 /// Removes and returns the text up to `end`, or all of it.
 std::string_view take(std::string_view& text, size_t end) {
@@ -37,7 +38,7 @@ double parse_number(std::string_view word, size_t line) {
   double value = 0;
   const auto [stop, error] = std::from_chars(word.data() + (plus ? 1 : 0), end, value);
   require(error == std::errc() && stop == end,
-          "line {}: '{}' is not a number; remove it, or start the line with #", line,
+          "line {}: '{}' is not a number; remove it, or start the line with '# '", line,
           word.substr(0, longest_quoted));
   return value;
 }
@@ -45,7 +46,8 @@ double parse_number(std::string_view word, size_t line) {
 /// "1,2,3" is three values. In "1,5; 2,5" or "1,5 2,5", something else divides values as well, so
 /// the bare commas may be decimal ones.
 void parse_line(std::string_view text, size_t line, std::vector<double>& numbers) {
-  text = text.substr(0, text.find('#'));
+  // A comment takes a space, so that a spreadsheet's "#N/A" is not one.
+  text = text.substr(0, text == "#" ? 0 : text.find("# "));
   take(text, text.find_first_not_of(dividers));
   std::string_view joined;  // The first two words with a bare comma between them.
   bool divided_otherwise = false;
@@ -55,7 +57,7 @@ void parse_line(std::string_view text, size_t line, std::vector<double>& numbers
     const bool could_be_one = gap == "," && previous.find('.') == std::string_view::npos &&
                               word.front() >= '0' && word.front() <= '9';
     if (could_be_one && joined.empty()) joined = {previous.data(), word.data() + word.size()};
-    if (!gap.empty() && gap != "," && gap.find_first_of("[](){}") == std::string_view::npos) {
+    if (!gap.empty() && gap != "," && gap.find_first_of("[]{}") == std::string_view::npos) {
       divided_otherwise = true;
     }
     require(joined.empty() || !divided_otherwise,

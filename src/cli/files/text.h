@@ -7,8 +7,8 @@
 
 namespace ulna::cli {
 
-/// Takes numbers divided by commas, semicolons, spaces or lines. Brackets and quotes are ignored,
-/// and # starts a comment. Throws Error where a comma might be a decimal one.
+/// Takes numbers divided by commas, semicolons, spaces or lines. Square brackets, braces and quotes
+/// are ignored, and "# " starts a comment. Throws Error where a comma might be a decimal one.
 std::vector<double> parse_numbers(std::string_view file);
 
 /// Takes one label on each line. Blank lines count, except at the end.

@@ -125,6 +125,8 @@ def test_text(cli, text):
         ("1,5 2,5 3,5", "line 1: '1,5' may be one number or two"),
         ("1,5\n" * 6, "needs 6 values, but the file has 12; commas divide values"),
         ("a,b,c\n1,2,3\n4,5,6", "line 1: 'a' is not a number"),
+        ("1,2,3,4,5,(6)", "'(6)' is not a number"),
+        ("1,2,3,4,5,#N/A", "'#N/A' is not a number"),
         ("1 2 3 4 5 6kg", "'6kg' is not a number"),
         ("1 2 3 4 5 1e39", "value 6 is 1e+39, which float32 cannot hold"),
         ("1 2 3 4 5 6".encode("utf-16"), "save it as UTF-8"),
