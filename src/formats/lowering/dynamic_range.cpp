@@ -1,6 +1,7 @@
 #include "formats/lowering/dynamic_range.h"
 
 #include "core/text.h"
+#include "formats/lowering/layout.h"
 #include "formats/lowering/shapes.h"
 #include "formats/lowering/values.h"
 
@@ -35,19 +36,6 @@ Value quantized_product(Builder& builder, const Op& product, const Operands& ope
   }
   const Value scaled = binary(builder, mul, sums, builder.reshape(parts[1], per_row));
   return addend ? binary(builder, add, scaled, *addend) : scaled;
-}
-
-/// Moves the window's padding to a node of its own.
-Value pad_explicitly(Builder& builder, Value x, ops::Window& window) {
-  const int rank = builder.shape(x).rank();
-  const Dims none = Dims::filled(rank, 0);
-  ops::Pad pad{none, none};
-  for (int axis = 0; axis < rank - 2; ++axis) {
-    pad.before[1 + axis] = window.before(axis);
-    pad.after[1 + axis] = window.after(axis);
-  }
-  window.pad_before = window.pad_after = {};
-  return pad.before == none && pad.after == none ? x : builder.add(pad, {x});
 }
 
 }  // namespace

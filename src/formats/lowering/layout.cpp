@@ -104,6 +104,19 @@ Value crop_or_pad(Builder& builder, Value x, const Shape& shape) {
   return pad.after == pad.before ? x : builder.add(pad, {x});
 }
 
+Value pad_explicitly(Builder& builder, Value x, ops::Window& window, std::optional<Value> fill) {
+  const int rank = builder.shape(x).rank();
+  const Dims none = Dims::filled(rank, 0);
+  ops::Pad pad{none, none};
+  for (int axis = 0; axis < rank - 2; ++axis) {
+    pad.before[1 + axis] = window.before(axis);
+    pad.after[1 + axis] = window.after(axis);
+  }
+  window.pad_before = window.pad_after = {};
+  if (pad.before == none && pad.after == none) return x;
+  return builder.add(pad, fill ? std::vector{x, *fill} : std::vector{x});
+}
+
 Value swap_axes(Builder& builder, Value x, int64_t a, int64_t b) {
   const int rank = builder.shape(x).rank();
   Dims order;

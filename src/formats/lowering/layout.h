@@ -19,6 +19,9 @@ Value tile(Builder& builder, Value x, const Dims& repeats);
 Value reverse(Builder& builder, Value x, std::span<const int64_t> axes);
 /// Cuts each axis to the length in `shape`, or extends it with real zeros.
 Value crop_or_pad(Builder& builder, Value x, const Shape& shape);
+/// Moves the padding of a window over x to a node of its own, which pads with `fill` or real zero.
+Value pad_explicitly(Builder& builder, Value x, ops::Window& window,
+                     std::optional<Value> fill = {});
 Value swap_axes(Builder& builder, Value x, int64_t a, int64_t b);
 inline Value swap_last_axes(Builder& builder, Value x) { return swap_axes(builder, x, -2, -1); }
 

@@ -8,13 +8,29 @@ namespace ulna::onnx {
 
 std::span<const Family> families() {
   static const std::array all = {
-      elementwise_operators(),  //
-      reduction_operators(),    //
-      shape_operators(),        //
-      layout_operators(),       //
-      index_operators(),        //
-      generator_operators(),    //
-      sequence_operators(),     //
+      elementwise_operators(),              //
+      reduction_operators(),                //
+      shape_operators(),                    //
+      layout_operators(),                   //
+      index_operators(),                    //
+      generator_operators(),                //
+      sequence_operators(),                 //
+      convolution_operators(),              //
+      pooling_operators(),                  //
+      product_operators(),                  //
+      normalization_operators(),            //
+      softmax_operators(),                  //
+      attention_operators(),                //
+      resize_operators(),                   //
+      sampling_operators(),                 //
+      signal_operators(),                   //
+      quantization_operators(),             //
+      integer_operators(),                  //
+      preview_attention_operators(),        //
+      microsoft_fused_operators(),          //
+      microsoft_normalization_operators(),  //
+      microsoft_quantization_operators(),   //
+      microsoft_integer_operators(),        //
   };
   return all;
 }

@@ -34,6 +34,22 @@ Family layout_operators();
 Family index_operators();
 Family generator_operators();
 Family sequence_operators();
+Family convolution_operators();
+Family pooling_operators();
+Family product_operators();
+Family normalization_operators();
+Family softmax_operators();
+Family attention_operators();
+Family resize_operators();
+Family sampling_operators();
+Family signal_operators();
+Family quantization_operators();
+Family integer_operators();
+Family preview_attention_operators();
+Family microsoft_fused_operators();
+Family microsoft_normalization_operators();
+Family microsoft_quantization_operators();
+Family microsoft_integer_operators();
 
 std::span<const Family> families();
 
