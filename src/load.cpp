@@ -11,6 +11,7 @@
 #include "graph/graph_source.h"
 #include "runtime/program.h"
 #include "runtime/thread_pool.h"
+#include "runtime/ties.h"
 #include "ulna/model.h"
 
 namespace ulna {
@@ -74,6 +75,10 @@ Model prepare(std::unique_ptr<Source> source, Options options) {
           options.threads);
   if (options.threads == 0) options.threads = available_cpus();
   std::vector<NamedBackend> chosen = make_backends(options.backends);
+  for (Tie& tie : options.ties) {
+    if (tie.initial) tie.initial = copy_of(tie.initial->view());
+  }
+  source = with_ties(std::move(source), options.ties);
   return Model(std::make_shared<Program>(std::move(source), std::move(chosen), std::move(options)));
 }
 

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <initializer_list>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -16,6 +17,14 @@
 
 namespace ulna {
 
+/// Makes an input part of the model's state: each run takes it from the run before.
+struct Tie {
+  std::string output;
+  std::string input;  ///< It leaves the model's inputs.
+  /// For a session's first run. The default is real zeros in the input's default shape.
+  std::optional<Tensor> initial{};
+};
+
 struct Options {
   /// The most threads that one run uses. Zero means one for each CPU that the process may use.
   int threads = 0;
@@ -23,6 +32,7 @@ struct Options {
   std::vector<std::string> backends = {"cpu", "reference"};
   /// Off, the graph runs as imported, with no rewrites or fusions.
   bool optimize = true;
+  std::vector<Tie> ties{};
   /// Which of a TFLite model's signatures to run. Empty means the model's main graph.
   std::string signature{};
 };
@@ -46,7 +56,7 @@ struct PlanSummary {
 
 class Program;
 
-/// The working memory for runs of one model. One thread may use it at a time.
+/// The working memory and the state for runs of one model. One thread may use it at a time.
 class ULNA_API Session {
  public:
   Session(Session&&) noexcept;
@@ -54,7 +64,8 @@ class ULNA_API Session {
   ~Session();
 
   /// Takes inputs in the model's order, and returns fresh outputs in the model's order. Only the
-  /// dtype and shape of an input count: its stored values have the model's quantisation.
+  /// dtype and shape of an input count: its stored values have the model's quantisation. A run that
+  /// fails leaves the state as it was.
   std::vector<Tensor> run(std::span<const Tensor> inputs, Profiler* profiler = nullptr);
   std::vector<Tensor> run(std::initializer_list<Tensor> inputs) {
     return run(std::span(inputs.begin(), inputs.size()));
@@ -81,11 +92,15 @@ class ULNA_API Model {
   /// The options in force, with the thread count resolved.
   const Options& options() const;
 
-  /// As Session::run, in a session that the model keeps.
+  /// As Session::run, in a session that the model keeps. A model with state keeps just one, so
+  /// that two calls at once are an Error.
   std::vector<Tensor> run(std::span<const Tensor> inputs) const;
   std::vector<Tensor> run(std::initializer_list<Tensor> inputs) const {
     return run(std::span(inputs.begin(), inputs.size()));
   }
+
+  /// As Session::reset, for the state that `run` keeps.
+  void reset() const;
 
   Session session() const;
 

@@ -8,6 +8,7 @@
 #include "ulna/ops/layout.h"
 #include "ulna/ops/linear.h"
 #include "ulna/ops/random.h"
+#include "ulna/ops/recurrent.h"
 #include "ulna/ops/reduce.h"
 #include "ulna/ops/sampling.h"
 #include "ulna/ops/signal.h"

@@ -4,3 +4,4 @@
 #include "ulna/builder.h"
 #include "ulna/error.h"
 #include "ulna/model.h"
+#include "ulna/recurrent.h"

@@ -92,11 +92,29 @@ Model load_source(nb::handle source, const Options& options) {
   return without_gil([&] { return ulna::load(path, options); });
 }
 
+/// Takes an output's name, and an input's name or a pair of that and its initial value.
+Tie to_tie(nb::handle output, nb::handle target, std::vector<nb::object>& held) {
+  const bool is_pair = nb::isinstance<nb::tuple>(target) && nb::len(target) == 2;
+  Tie tie;
+  if (!nb::try_cast(output, tie.output) ||
+      !nb::try_cast(is_pair ? nb::handle(target[0]) : target, tie.input)) {
+    throw nb::type_error(
+        "ties map an output's name to an input's name, or to (name, initial value)");
+  }
+  if (is_pair) tie.initial = view_as_tensor(target[1], {tie.input}, held);
+  return tie;
+}
+
 Bound<Model> load(nb::handle source, std::optional<int> threads,
-                  std::optional<std::vector<std::string>> backends, bool optimize) {
+                  std::optional<std::vector<std::string>> backends, bool optimize,
+                  const std::optional<nb::dict>& ties) {
   Options options{.optimize = optimize};
   if (threads) options.threads = *threads;
   if (backends) options.backends = std::move(*backends);
+  std::vector<nb::object> held;
+  for (const auto [output, target] : ties ? *ties : nb::dict()) {
+    options.ties.push_back(to_tie(output, target, held));
+  }
   const Model model = load_source(source, options);
   return {model, std::make_shared<const Signature>(model)};
 }
@@ -117,7 +135,7 @@ nb::dict list_backends() {
 
 void bind_classes(const nb::module_& module) {
   bind_runner<Session>(module, "Session",
-                       "The working memory for runs of one model, for one thread at a time.")
+                       "The memory and state for runs of one model, for one thread at a time.")
       .def(
           "reset", [](Bound<Session>& session) { session.runner.reset(); },
           "Returns the session to its state when new.");
@@ -136,6 +154,9 @@ void bind_classes(const nb::module_& module) {
             return Bound<Session>{model.runner.session(), model.signature};
           },
           "Makes a session with its own memory and state.")
+      .def(
+          "reset", [](const Bound<Model>& model) { model.runner.reset(); },
+          "Returns the state that `run` keeps to its start.")
       .def("plan", plan,
            "Says which backend runs each node. Takes shapes in the model's order, or one dict by\n"
            "name; inputs without one have their default shape.");
@@ -158,11 +179,13 @@ NB_MODULE(_core, module) {
 
   bind_classes(module);
   module.attr("__version__") = decode(ulna::version());
-  module.def("load", load, "source"_a, nb::kw_only(), "threads"_a = nb::none(),
-             "backends"_a = nb::none(), "optimize"_a = true,
-             "Loads a model from a path or from a file's bytes.\n\n"
-             "`threads` is the most that one run uses; the default is one for each usable CPU.\n"
-             "Each node goes to the first of `backends` that accepts it. With `optimize` off, the\n"
-             "graph runs as imported.");
+  module.def(
+      "load", load, "source"_a, nb::kw_only(), "threads"_a = nb::none(), "backends"_a = nb::none(),
+      "optimize"_a = true, "ties"_a = nb::none(),
+      "Loads a model from a path or from a file's bytes.\n\n"
+      "`threads` is the most that one run uses; the default is one for each usable CPU.\n"
+      "Each node goes to the first of `backends` that accepts it. With `optimize` off, the\n"
+      "graph runs as imported. `ties` maps an output to the input that it feeds in the next\n"
+      "run, or to (input, initial value).");
   module.def("backends", list_backends, "Each backend's name, and what it runs on here.");
 }

@@ -8,6 +8,12 @@
 
 namespace ulna {
 
+/// A tensor that each session carries from one run to the next.
+struct StateTensor {
+  TensorInfo info;
+  Tensor initial;
+};
+
 /// A decoded model file, which can be traced into a Graph for any input shapes that it allows.
 class Source {
  public:
@@ -18,6 +24,8 @@ class Source {
   /// As the file declares them. These are hints: the runtime corrects them from a trace for the
   /// default input shapes, where one succeeds without data.
   virtual std::vector<TensorInfo> outputs() const = 0;
+  /// A trace takes these after the inputs, and gives their next values after the outputs.
+  virtual std::vector<StateTensor> state() const { return {}; }
 
   /// Adds the network to `builder`, and returns its outputs. Every trace must use the same Constant
   /// objects for the same weights, since all that derives from them is found through them. The

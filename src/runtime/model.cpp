@@ -23,10 +23,13 @@ struct Model::IdleSessions {
 
   std::mutex mutex;
   std::vector<Session> sessions;
+  std::optional<Session> stateful;  ///< Takes their place if the model has state.
 };
 
 Model::Model(std::shared_ptr<const Program> program)
-    : program_(std::move(program)), idle_(std::make_shared<IdleSessions>()) {}
+    : program_(std::move(program)), idle_(std::make_shared<IdleSessions>()) {
+  if (!program_->initial_state().empty()) idle_->stateful = session();
+}
 
 std::span<const TensorInfo> Model::inputs() const { return program_->inputs(); }
 std::span<const TensorInfo> Model::outputs() const { return program_->outputs(); }
@@ -34,10 +37,15 @@ const Options& Model::options() const { return program_->options(); }
 Session Model::session() const { return Session(program_); }
 
 std::vector<Tensor> Model::run(std::span<const Tensor> inputs) const {
+  if (idle_->stateful) return idle_->stateful->run(inputs);
   Session session = idle_->take(*this);
   std::vector<Tensor> outputs = session.run(inputs);
   idle_->give_back(std::move(session));
   return outputs;
+}
+
+void Model::reset() const {
+  if (idle_->stateful) idle_->stateful->reset();
 }
 
 PlanSummary Model::plan(std::span<const Shape> input_shapes) const {

@@ -36,11 +36,21 @@ std::string describe_declared(const Shape& shape) {
   return format("[{}]", list);
 }
 
-void check_shape(const TensorInfo& input, const Shape& given) {
+bool takes_shape(const TensorInfo& input, const Shape& given) {
   const auto fits = [](int64_t wanted, int64_t length) {
     return wanted == dynamic_length || wanted == length;
   };
-  if (input.any_rank || std::ranges::equal(input.shape, given, fits)) return;
+  return input.any_rank || std::ranges::equal(input.shape, given, fits);
+}
+
+void check_state(const TensorInfo& state, const TensorType& given, std::string_view which) {
+  if (given.dtype == state.dtype && takes_shape(state, given.shape)) return;
+  fail("the state {:?} is {}{}, but its {} value is {}", state.name, state.dtype,
+       describe_declared(state.shape), which, given);
+}
+
+void check_shape(const TensorInfo& input, const Shape& given) {
+  if (takes_shape(input, given)) return;
   fail("input \"{}\" must have the shape {}, but it has {}", input.name,
        describe_declared(input.shape), given);
 }
@@ -70,16 +80,35 @@ void complete(TensorInfo& output, const TensorType& traced, bool inputs_vary) {
 
 }  // namespace
 
+std::vector<TensorInfo> completed(std::vector<TensorInfo> tensors, std::string_view kind) {
+  std::ranges::for_each(tensors, fill_default_shape);
+  return with_unique_names(std::move(tensors), kind);
+}
+
 Program::Program(std::unique_ptr<Source> source, std::vector<NamedBackend> backends,
                  Options options)
     : source_(std::move(source)),
       backends_(std::move(backends)),
       options_(std::move(options)),
-      inputs_(with_unique_names(source_->inputs(), "input")),
-      outputs_(with_unique_names(source_->outputs(), "output")) {
-  std::ranges::for_each(inputs_, fill_default_shape);
-  std::ranges::for_each(outputs_, fill_default_shape);
+      inputs_(completed(source_->inputs(), "input")),
+      outputs_(completed(source_->outputs(), "output")) {
+  for (StateTensor& state : source_->state()) add_state(std::move(state));
+  inputs_ = with_unique_names(std::move(inputs_), "state");
   describe_outputs();
+}
+
+void Program::add_state(StateTensor state) {
+  check_state(state.info, state.initial.type(), "initial");
+  state.info.default_shape = state.initial.shape();
+  inputs_.push_back(std::move(state.info));
+  initial_state_.push_back(std::move(state.initial));
+}
+
+void Program::check_next_state(const Route& route) const {
+  const std::span<const TensorType> types = route.stages.back()->plan.value().output_types();
+  for (size_t i = 0; i < initial_state_.size(); ++i) {
+    check_state(inputs_[inputs().size() + i], types[outputs_.size() + i], "next");
+  }
 }
 
 // Where no trace succeeds, the outputs stay as the file declares them.
@@ -102,11 +131,11 @@ void Program::describe_outputs() {
 }
 
 void Program::check_input_count(size_t count) const {
-  if (count == inputs_.size()) return;
+  if (count == inputs().size()) return;
   std::string names;
-  for (const TensorInfo& input : inputs_) append_item(names, format("\"{}\"", input.name));
-  fail("the model takes {} input{} ({}), but got {}", inputs_.size(),
-       inputs_.size() == 1 ? "" : "s", names, count);
+  for (const TensorInfo& input : inputs()) append_item(names, format("\"{}\"", input.name));
+  fail("the model takes {} input{} ({}), but got {}", inputs().size(),
+       inputs().size() == 1 ? "" : "s", names, count);
 }
 
 void Program::check_inputs(std::span<const Tensor> inputs) const {
@@ -132,6 +161,7 @@ std::shared_ptr<const Route> Program::add_route(Route start, Workspace* workspac
   for (size_t i = 0; i < inputs_.size(); ++i) check_shape(inputs_[i], start.input_shapes[i]);
   const Compiler compiler{*source_, inputs_, backends_, {options_.threads, options_.optimize}};
   auto route = std::make_shared<const Route>(complete_route(std::move(start), compiler, workspace));
+  check_next_state(*route);
   const std::scoped_lock lock(mutex_);
   routes_.insert(routes_.begin(), route);
   if (routes_.size() > max_cached_routes) routes_.pop_back();
@@ -168,9 +198,13 @@ void Program::advance(std::shared_ptr<const Route>& route, std::span<const Tenso
 
 PlanSummary Program::summarize(std::span<const Shape> shapes) const try {
   check_input_count(shapes.size());
-  const std::shared_ptr<const Route> route = find_route(
-      [&](const Route& other) { return std::ranges::equal(other.input_shapes, shapes); });
-  return (route ? route : add_route({{shapes.begin(), shapes.end()}}, nullptr))->summary();
+  Route start{{shapes.begin(), shapes.end()}};
+  for (const Tensor& state : initial_state_) start.input_shapes.push_back(state.shape());
+  const std::shared_ptr<const Route> route =
+      find_route([&](const Route& other) { return other.input_shapes == start.input_shapes; });
+  PlanSummary summary = (route ? route : add_route(std::move(start), nullptr))->summary();
+  summary.outputs.resize(outputs_.size());
+  return summary;
 } catch (const Undecidable&) {
   fail("this model's plan depends on the values of its inputs; run it with these shapes first");
 }

@@ -11,14 +11,21 @@
 
 namespace ulna {
 
+/// Gives each tensor a unique name and a default shape. `kind` names those that have none.
+std::vector<TensorInfo> completed(std::vector<TensorInfo> tensors, std::string_view kind);
+
 /// What a Model's copies and sessions share: the source, and the routes of recent runs.
 class Program {
  public:
   /// Plans for the default shapes, so that a faulty model of fixed shapes is refused here.
   Program(std::unique_ptr<Source> source, std::vector<NamedBackend> backends, Options options);
 
-  std::span<const TensorInfo> inputs() const { return inputs_; }
+  std::span<const TensorInfo> inputs() const {
+    return std::span(inputs_).first(inputs_.size() - initial_state_.size());
+  }
   std::span<const TensorInfo> outputs() const { return outputs_; }
+  /// Routes take the state after the inputs, and give its next values after the outputs.
+  std::span<const Tensor> initial_state() const { return initial_state_; }
   const Options& options() const { return options_; }
 
   /// Throws Error unless the model takes so many inputs, of these dtypes.
@@ -33,6 +40,8 @@ class Program {
 
  private:
   void check_input_count(size_t count) const;
+  void add_state(StateTensor state);
+  void check_next_state(const Route& route) const;
   void describe_outputs();
   /// The most recently used route that `matches`, or null.
   template <class Predicate>
@@ -42,8 +51,9 @@ class Program {
   std::unique_ptr<Source> source_;
   std::vector<NamedBackend> backends_;
   Options options_;
-  std::vector<TensorInfo> inputs_;
+  std::vector<TensorInfo> inputs_;  // The state follows the model's own.
   std::vector<TensorInfo> outputs_;
+  std::vector<Tensor> initial_state_;
 
   mutable std::mutex mutex_;
   mutable std::vector<std::shared_ptr<const Route>> routes_;  // The most recently used is first.

@@ -6,10 +6,14 @@
 
 namespace ulna {
 
+Tensor copy_of(TensorView view) {
+  Tensor copy(view.type());
+  std::copy_n(view.bytes(), view.type().bytes(), copy.bytes());
+  return copy;
+}
+
 Tensor copy_answer(const Stage& stage, const std::byte* bytes) {
-  Tensor answer(stage.question.value().type);
-  std::copy_n(bytes, answer.type().bytes(), answer.bytes());
-  return answer;
+  return copy_of({stage.question.value().type, bytes});
 }
 
 bool Route::answered(size_t index, const std::byte* bytes) const {
@@ -69,11 +73,16 @@ const std::byte* Workspace::answer(const Stage& stage) {
   return slots_[stage.question.value().slot];
 }
 
-std::vector<Tensor> Workspace::finish(const Stage& stage) {
+std::vector<Tensor> Workspace::finish(const Stage& stage, std::span<Tensor> state) {
   const std::span<const TensorType> types = stage.plan.value().output_types();
-  std::vector<Tensor> outputs(types.begin(), types.end());
+  std::vector<Tensor> outputs(types.begin(), types.end() - std::ssize(state));
   outputs_.clear();
   for (Tensor& output : outputs) outputs_.push_back(output.bytes());
+  for (Tensor& next : state) {
+    const TensorType& type = types[outputs_.size()];
+    if (next.shape() != type.shape) next = Tensor(type);
+    outputs_.push_back(next.bytes());
+  }
   run(stage);
   return outputs;
 }

@@ -26,6 +26,7 @@ struct Stage {
   std::optional<Question> question;
 };
 
+Tensor copy_of(TensorView view);
 /// Keeps the answer to a stage's question beyond the run that gave its bytes.
 Tensor copy_answer(const Stage& stage, const std::byte* bytes);
 
@@ -50,8 +51,8 @@ class Workspace {
   void begin(std::span<const Tensor> inputs, Profiler* profiler);
   /// Runs a stage with a question, and returns the answer's bytes, which last to the run's end.
   const std::byte* answer(const Stage& stage);
-  /// Runs the last stage into fresh tensors.
-  std::vector<Tensor> finish(const Stage& stage);
+  /// Runs the last stage into fresh tensors, but for its last outputs, which go to `state`.
+  std::vector<Tensor> finish(const Stage& stage, std::span<Tensor> state);
 
  private:
   class Buffer {

@@ -18,7 +18,7 @@ function(ulna_add_kernels isa highway_target)
 endfunction()
 
 set(integer_kernels integer_products.cpp)
-set(all_kernels ${integer_kernels} float_products.cpp vector_kernels.cpp)
+set(all_kernels ${integer_kernels} float_products.cpp vector_kernels.cpp cell_kernels.cpp)
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set(avx2 -mavx2 -mfma -mbmi -mbmi2 -mf16c -mtune=haswell)

@@ -9,15 +9,17 @@
 #define ULNA_DECLARE_KERNELS(isa)             \
   namespace isa {                             \
   extern const VectorKernels vector_kernels;  \
+  extern const CellKernels cell_kernels;      \
   extern const ProductKernels float_products; \
   extern const ProductKernels short_products; \
   extern const ProductKernels byte_products;  \
   }
 
 /// A set that only adds integer instructions takes its other kernels from `base`.
-#define ULNA_TARGET(isa, base)                                                                    \
-  Target {                                                                                        \
-    #isa, &base::vector_kernels, &base::float_products, &isa::short_products, &isa::byte_products \
+#define ULNA_TARGET(isa, base)                                                                     \
+  Target {                                                                                         \
+    #isa, &base::vector_kernels, &base::cell_kernels, &base::float_products, &isa::short_products, \
+        &isa::byte_products                                                                        \
   }
 
 namespace ulna::cpu {

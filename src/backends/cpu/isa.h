@@ -8,10 +8,13 @@
 
 namespace ulna::cpu {
 
+struct CellKernels;
+
 /// The machine that layers are compiled for.
 struct Target {
   std::string_view isa;
   const VectorKernels* vectors = nullptr;
+  const CellKernels* cells = nullptr;
   const ProductKernels* float_products = nullptr;
   const ProductKernels* short_products = nullptr;
   const ProductKernels* byte_products = nullptr;

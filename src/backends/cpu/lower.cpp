@@ -36,6 +36,7 @@ constexpr std::array makers = {
     Maker{ops::Concat::name, make_concat},
     Maker{ops::Gather::name, make_gather},
     Maker{ops::Fft::name, make_fft},
+    Maker{ops::Recurrent::name, make_recurrent},
 };
 
 /// How far into its input a node's output lies, if it is only a view of that.

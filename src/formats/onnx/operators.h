@@ -50,6 +50,7 @@ Family microsoft_fused_operators();
 Family microsoft_normalization_operators();
 Family microsoft_quantization_operators();
 Family microsoft_integer_operators();
+Family recurrent_operators();
 
 std::span<const Family> families();
 

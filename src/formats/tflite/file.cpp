@@ -88,9 +88,10 @@ std::span<const std::byte> File::custom_options(const schema::Operator& op) cons
                 op.large_custom_options_size());
 }
 
-std::vector<const Operator*> read_operator_codes(const File& file) {
+std::vector<const Operator*> read_operator_codes(const File& file,
+                                                 const schema::SubGraph& subgraph) {
   std::vector<const Operator*> definitions(flat::count(file.model().operator_codes()));
-  for (const schema::Operator* op : flat::tables(file.main().operators())) {
+  for (const schema::Operator* op : flat::tables(subgraph.operators())) {
     const OperatorName name = name_of(code_of(file, *op));
     const Operator*& definition = definitions[op->opcode_index()];
     if (!definition) definition = find_operator(name.name, name.custom);

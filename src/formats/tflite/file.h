@@ -34,9 +34,10 @@ class File {
   const schema::Model* model_;
 };
 
-/// The definition of each of the file's operator codes; null for one that the main subgraph does
+/// The definition of each of the file's operator codes; null for one that the subgraph does
 /// not use. Refuses a model with operators that Ulna does not run, naming them all.
-std::vector<const Operator*> read_operator_codes(const File& file);
+std::vector<const Operator*> read_operator_codes(const File& file,
+                                                 const schema::SubGraph& subgraph);
 
 Options read_options(const File& file, const schema::Operator& op);
 

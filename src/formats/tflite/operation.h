@@ -16,8 +16,9 @@ namespace ulna::tflite {
 struct Operation {
   Builder& builder;
   const Options& given_options;
-  std::span<const std::optional<Value>> inputs;  ///< Empty where an input is omitted.
-  std::span<const ElementType> outputs;          ///< As the model declares them; at least one.
+  std::span<std::optional<Value>> inputs;  ///< Empty where an input is omitted.
+  std::span<const ElementType> outputs;    ///< As the model declares them; at least one.
+  std::span<const ElementType> intermediates{};
 
   /// All zero where the model gives none of this kind, as in LiteRT.
   template <class T>
@@ -31,6 +32,11 @@ struct Operation {
   std::vector<Value> all_inputs() const;
   const TensorType& type(size_t index) const { return builder.type(input(index)); }
   const Shape& shape(size_t index) const { return type(index).shape; }
+
+  /// Overwrites an input that holds state, for all that read it later.
+  void update(size_t index, Value value) const {
+    inputs[index] = builder.reshape(value, shape(index));
+  }
 
   /// The input's stored values as plain numbers.
   Value plain(size_t index) const { return builder.relabel(input(index), {}); }

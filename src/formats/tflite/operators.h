@@ -16,7 +16,8 @@ struct Operator {
   /// A built-in's name in the schema, or a custom operator's own.
   std::string_view name;
   /// Gives each output's stored values. They take the declared quantisation afterwards, so an
-  /// operator that only moves them has nothing to do about it.
+  /// operator that only moves them has nothing to do about it. It is null if reading the file is
+  /// all that there is to do.
   Results (*lower)(const Operation&);
   /// What a user should know, for the documentation.
   std::string_view note{};
@@ -36,6 +37,7 @@ Family shape_operators();
 Family layout_operators();
 Family index_operators();
 Family signal_operators();
+Family recurrent_operators();
 Family custom_operators();
 
 std::span<const Family> families();

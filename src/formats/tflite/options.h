@@ -67,6 +67,18 @@ struct ResizeOptions {
   bool half_pixel = false;
 };
 
+/// Of LSTMs, RNNs and SVDF. A clip of zero is none.
+struct RecurrentOptions {
+  Activation activation{};
+  bool asymmetric_inputs = false;
+  bool time_major = false;
+  bool merge_outputs = false;
+  bool basic = false;  ///< The LSTM kernel with one matrix and no options.
+  float cell_clip = 0;
+  float projection_clip = 0;
+  int rank = 0;
+};
+
 struct ReducerOptions {
   bool keep_rank = false;
 };
@@ -91,10 +103,10 @@ struct CustomOptions {
   std::string bytes;
 };
 
-using Options =
-    std::variant<std::monostate, ActivationOptions, WindowOptions, FullyConnectedOptions,
-                 BatchMatMulOptions, AxisOptions, GatherOptions, DimsOptions, StridedSliceOptions,
-                 ResizeOptions, ReducerOptions, BlockOptions, MirrorPadOptions, SoftmaxOptions,
-                 LeakyReluOptions, GeluOptions, lowering::LocalResponse, CustomOptions>;
+using Options = std::variant<std::monostate, ActivationOptions, WindowOptions,
+                             FullyConnectedOptions, BatchMatMulOptions, AxisOptions, GatherOptions,
+                             DimsOptions, StridedSliceOptions, ResizeOptions, RecurrentOptions,
+                             ReducerOptions, BlockOptions, MirrorPadOptions, SoftmaxOptions,
+                             LeakyReluOptions, GeluOptions, lowering::LocalResponse, CustomOptions>;
 
 }  // namespace ulna::tflite

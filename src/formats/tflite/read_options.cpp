@@ -57,6 +57,22 @@ ResizeOptions resize_of(const Table& table) {
   return {table.align_corners(), table.half_pixel_centers()};
 }
 
+template <class Table>
+RecurrentOptions recurrent_of(const Table& table) {
+  RecurrentOptions options{activation_of(table), table.asymmetric_quantize_inputs()};
+  if constexpr (requires { table.time_major(); }) options.time_major = table.time_major();
+  if constexpr (requires { table.merge_outputs(); }) options.merge_outputs = table.merge_outputs();
+  if constexpr (requires { table.rank(); }) options.rank = table.rank();
+  if constexpr (requires { table.kernel_type(); }) {
+    options.basic = table.kernel_type() == schema::LSTMKernelType::BASIC;
+  }
+  if constexpr (requires { table.cell_clip(); }) {
+    options.cell_clip = table.cell_clip();
+    options.projection_clip = table.proj_clip();
+  }
+  return options;
+}
+
 // Each accessor gives null unless the operator has that table.
 Options builtin_options(const schema::Operator& op) {
   if (const auto* t = op.builtin_options_as_Conv2DOptions()) return window_of(*t);
@@ -64,6 +80,20 @@ Options builtin_options(const schema::Operator& op) {
   if (const auto* t = op.builtin_options_as_DepthwiseConv2DOptions()) return window_of(*t);
   if (const auto* t = op.builtin_options_as_Pool2DOptions()) return window_of(*t);
   if (const auto* t = op.builtin_options_as_TransposeConvOptions()) return window_of(*t);
+
+  if (const auto* t = op.builtin_options_as_LSTMOptions()) return recurrent_of(*t);
+  if (const auto* t = op.builtin_options_as_RNNOptions()) return recurrent_of(*t);
+  if (const auto* t = op.builtin_options_as_SequenceRNNOptions()) return recurrent_of(*t);
+  if (const auto* t = op.builtin_options_as_SVDFOptions()) return recurrent_of(*t);
+  if (const auto* t = op.builtin_options_as_BidirectionalSequenceLSTMOptions()) {
+    return recurrent_of(*t);
+  }
+  if (const auto* t = op.builtin_options_as_BidirectionalSequenceRNNOptions()) {
+    return recurrent_of(*t);
+  }
+  if (const auto* t = op.builtin_options_as_UnidirectionalSequenceLSTMOptions()) {
+    return recurrent_of(*t);
+  }
 
   const auto fused = [](const auto* t) { return ActivationOptions{activation_of(*t)}; };
   if (const auto* t = op.builtin_options_as_AddOptions()) return fused(t);

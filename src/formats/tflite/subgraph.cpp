@@ -15,8 +15,13 @@ std::vector<Value> Subgraph::trace(Builder& builder, std::span<const Value> argu
     for (const int32_t tensor : step.inputs) {
       operands.push_back(tensor == omitted ? std::nullopt : std::optional(values[tensor]));
     }
-    const Results results =
-        lower(*step.definition, {builder, step.options, operands, step.output_types}, step.label);
+    const Results results = lower(
+        *step.definition,
+        {builder, step.options, operands, step.output_types, step.intermediate_types}, step.label);
+    for (size_t i = 0; i < operands.size(); ++i) {
+      const std::optional<Value>& operand = operands[i];  // It may have been updated.
+      if (operand) values[step.inputs[i]] = *operand;
+    }
     for (size_t i = 0; i < results.size(); ++i) values[step.outputs[i]] = results[i];
   }
 

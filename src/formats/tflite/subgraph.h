@@ -20,6 +20,7 @@ struct Subgraph {
     std::vector<int32_t> inputs;  ///< Any may be `omitted`.
     std::vector<int32_t> outputs;
     std::vector<ElementType> output_types;
+    std::vector<ElementType> intermediate_types;
   };
 
   std::vector<std::optional<Constant>> constants;

@@ -4,6 +4,7 @@
 
 #include "formats/tflite/file.h"
 #include "formats/tflite/subgraph.h"
+#include "formats/tflite/variables.h"
 
 namespace ulna::tflite {
 namespace {
@@ -25,14 +26,18 @@ class SubgraphReader {
     for (const int32_t index : subgraph_.outputs) state(index).is_output = true;
   }
 
-  Subgraph read(std::span<const Operator* const> definitions) {
+  Subgraph read() {
+    const std::vector<const Operator*> definitions = read_operator_codes(file_, given_);
     for (const int32_t index : subgraph_.inputs) state(index).defined = true;
-    for (const schema::Operator* op : flat::tables(given_.operators())) {
-      subgraph_.steps.push_back(read_step(*op, *definitions[op->opcode_index()]));
+    for (size_t position = 0; const schema::Operator* op : flat::tables(given_.operators())) {
+      Subgraph::Step step = read_step(*op, *definitions[op->opcode_index()], position++);
+      if (step.definition->lower) subgraph_.steps.push_back(std::move(step));
     }
     for (const int32_t index : subgraph_.outputs) use(index);
     return std::move(subgraph_);
   }
+
+  const Variables& variables() const { return variables_; }
 
   TensorInfo describe(int32_t index) {
     return about(index, [&](const schema::Tensor& tensor) {
@@ -80,8 +85,12 @@ class SubgraphReader {
   void use(int32_t index) {
     if (std::exchange(state(index).defined, true)) return;
     about(index, [&](const schema::Tensor& tensor) {
-      require(!tensor.is_variable(), "it is a variable, which Ulna does not support yet");
       std::optional<Tensor> elements = read_constant(file_, tensor);
+      if (tensor.is_variable()) {
+        require(!elements, "the file is damaged: it is a variable, but has constant contents");
+        variables_.add_tensor(index, tensor);
+        return;
+      }
       if (!elements) fail("the file is damaged: it is read before anything gives it a value");
       subgraph_.constants[index].emplace(std::move(*elements));
     });
@@ -96,19 +105,50 @@ class SubgraphReader {
     });
   }
 
-  Subgraph::Step read_step(const schema::Operator& op, const Operator& definition) {
+  /// Finds the tensors that a step reads and writes.
+  void connect(const schema::Operator& op, Subgraph::Step& step) {
+    const std::string_view name = step.definition->name;
+    if (name == "CALL_ONCE") return call_once(op);
+    if (name == "VAR_HANDLE") return variables_.open_handle(op, subgraph_);
+    if (name == "ASSIGN_VARIABLE") {
+      require(step.inputs.size() == 2, "it needs 2 inputs, but has {}", step.inputs.size());
+      use(step.inputs[1]);
+      return variables_.redirect_assign(step, read_element_type(tensor(step.inputs[1]), false));
+    }
+    if (name == "READ_VARIABLE") {
+      variables_.redirect_read(step);
+    } else {
+      for (const int32_t index : step.inputs) {
+        if (index != Subgraph::omitted) use(index);
+      }
+    }
+    for (const int32_t index : step.outputs) step.output_types.push_back(define(index));
+  }
+
+  void call_once(const schema::Operator& op) {
+    const schema::CallOnceOptions* options = op.builtin_options_as_CallOnceOptions();
+    require(options && &given_ == &file_.main(),
+            "it must be in the main subgraph, and name another");
+    require(options->init_subgraph_index() != 0, "it cannot call the main subgraph");
+    SubgraphReader reader(
+        file_, flat::at(file_.model().subgraphs(), options->init_subgraph_index(), "subgraph"));
+    variables_.initialize(reader.read(), reader.variables());
+  }
+
+  Subgraph::Step read_step(const schema::Operator& op, const Operator& definition,
+                           size_t position) {
     Subgraph::Step step{.definition = &definition,
                         .inputs = flat::numbers(op.inputs()),
                         .outputs = flat::numbers(op.outputs())};
-    std::string label = format("{} #{}", definition.name, subgraph_.steps.size());
+    std::string label = format("{} #{}", definition.name, position);
     try {
       const std::string_view name = step.outputs.empty() ? "" : short_name(tensor(step.outputs[0]));
       if (!name.empty()) label += format(" {:?}", name);
       step.options = read_options(file_, op);
-      for (const int32_t index : step.inputs) {
-        if (index != Subgraph::omitted) use(index);
+      for (const int32_t index : flat::numbers(op.intermediates())) {
+        step.intermediate_types.push_back(read_element_type(tensor(index), false));
       }
-      for (const int32_t index : step.outputs) step.output_types.push_back(define(index));
+      connect(op, step);
     } catch (const Error& error) {
       fail("{}: {}", label, error.what());
     }
@@ -120,21 +160,29 @@ class SubgraphReader {
   const schema::SubGraph& given_;
   std::vector<TensorState> tensors_;
   Subgraph subgraph_;
+  Variables variables_;
 };
 
 class TfliteSource final : public Source {
  public:
   explicit TfliteSource(const File& file) {
-    const std::vector<const Operator*> definitions = read_operator_codes(file);
     SubgraphReader reader(file, file.main());
-    main_ = reader.read(definitions);
+    main_ = reader.read();
     for (const int32_t index : main_.inputs) inputs_.push_back(reader.describe(index));
     for (const int32_t index : main_.outputs) outputs_.push_back(reader.describe(index));
     read_metadata(file, inputs_, outputs_);
+    for (const auto& [tensor, name, initial] : reader.variables().finish(main_)) {
+      const TensorType& type = initial.type();
+      state_.push_back(
+          {{name, type.dtype, type.shape, type.shape, type.quantization}, initial.value()});
+      main_.inputs.push_back(tensor);
+      main_.outputs.push_back(tensor);
+    }
   }
 
   std::vector<TensorInfo> inputs() const override { return inputs_; }
   std::vector<TensorInfo> outputs() const override { return outputs_; }
+  std::vector<StateTensor> state() const override { return state_; }
   std::vector<Value> trace(Builder& builder, std::span<const Value> inputs) const override {
     return main_.trace(builder, inputs);
   }
@@ -143,6 +191,7 @@ class TfliteSource final : public Source {
   Subgraph main_;
   std::vector<TensorInfo> inputs_;
   std::vector<TensorInfo> outputs_;
+  std::vector<StateTensor> state_;
 };
 
 }  // namespace

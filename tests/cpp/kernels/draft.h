@@ -76,5 +76,6 @@ struct Family {
 
 std::vector<Family> single_node_families();
 std::vector<Family> network_families();
+std::vector<Family> recurrent_families();
 
 }  // namespace ulna::test

@@ -129,6 +129,7 @@ std::string name_of(const testing::TestParamInfo<Family>& info) { return info.pa
 
 INSTANTIATE_TEST_SUITE_P(Node, Cpu, testing::ValuesIn(single_node_families()), name_of);
 INSTANTIATE_TEST_SUITE_P(Graph, Cpu, testing::ValuesIn(network_families()), name_of);
+INSTANTIATE_TEST_SUITE_P(Recurrent, Cpu, testing::ValuesIn(recurrent_families()), name_of);
 
 }  // namespace
 }  // namespace ulna::test

@@ -8,24 +8,45 @@ import ulna
 BACKENDS = (["reference"], None)
 
 
-def invoke_litert(contents, inputs, resolver=OpResolverType.BUILTIN_REF, **options):
+def start_litert(contents, resolver=OpResolverType.BUILTIN_REF, shapes=(), **options):
     interpreter = Interpreter(
         model_content=contents, experimental_op_resolver_type=resolver, num_threads=1, **options
     )
-    details = list(zip(interpreter.get_input_details(), inputs, strict=True))
-    for detail, array in details:
-        if tuple(detail["shape"]) != array.shape:
-            interpreter.resize_tensor_input(detail["index"], array.shape, strict=True)
+    for detail, shape in zip(interpreter.get_input_details(), shapes, strict=False):
+        if tuple(detail["shape"]) != shape:
+            interpreter.resize_tensor_input(detail["index"], shape, strict=True)
     interpreter.allocate_tensors()
-    for detail, array in details:
+    return interpreter
+
+
+def step_litert(interpreter, frame):
+    for detail, array in zip(interpreter.get_input_details(), frame, strict=True):
         interpreter.set_tensor(detail["index"], array)
     interpreter.invoke()
+    return [interpreter.get_tensor(detail["index"]) for detail in interpreter.get_output_details()]
+
+
+def invoke_litert(contents, inputs, resolver=OpResolverType.BUILTIN_REF, **options):
+    interpreter = start_litert(contents, resolver, [array.shape for array in inputs], **options)
+    step_litert(interpreter, inputs)
     return interpreter
 
 
 def run_litert(contents, inputs, resolver=OpResolverType.BUILTIN_REF):
-    interpreter = invoke_litert(contents, inputs, resolver)
-    return [interpreter.get_tensor(output["index"]) for output in interpreter.get_output_details()]
+    return step_litert(start_litert(contents, resolver, [array.shape for array in inputs]), inputs)
+
+
+def by_output(results):
+    return [np.stack(series) for series in zip(*results, strict=True)]
+
+
+def stream_litert(contents, frames):
+    interpreter = start_litert(contents)
+    return by_output(step_litert(interpreter, frame) for frame in frames)
+
+
+def stream_ulna(runner, frames):
+    return by_output(runner.run(*frame).values() for frame in frames)
 
 
 def run_ulna(contents, inputs, backends=None):

@@ -151,6 +151,11 @@ def cut_out(model, operator, value_of, known):
     operator = copy.copy(operator)
     operator.inputs = [places[index] for index in operator.inputs]
     operator.outputs = graph.outputs
+    intermediates = [] if operator.intermediates is None else operator.intermediates
+    operator.intermediates = [len(graph.tensors) + i for i in range(len(intermediates))]
+    graph.tensors += [copy.copy(model.subgraphs[0].tensors[index]) for index in intermediates]
+    for index in operator.intermediates:
+        graph.tensors[index].buffer = 0
     part.operatorCodes, graph.operators = [model.operatorCodes[operator.opcodeIndex]], [operator]
     operator.opcodeIndex = 0
     return part, inputs

@@ -89,7 +89,7 @@ def test_either_operator_code_is_enough(absent):
 
 def test_an_unused_operator_code_or_subgraph_is_ignored():
     model = addition()
-    model.operatorCodes.append(make("OperatorCode", builtinCode=schema.BuiltinOperator.LSTM))
+    model.operatorCodes.append(make("OperatorCode", builtinCode=schema.BuiltinOperator.SKIP_GRAM))
     model.subgraphs.append(make("SubGraph", operators=[make("Operator", opcodeIndex=1)]))
     assert_runs_as(pack(model), [X], [X + ADDEND])
 

@@ -22,6 +22,12 @@ def constant(values, dtype=None):
     return Tensor(np.asarray(values, dtype), constant=True)
 
 
+def noise(rng, shape, dtype):
+    if dtype.kind == "f":
+        return rng.uniform(-1, 1, shape).astype(dtype)
+    return rng.integers(np.iinfo(dtype).min, np.iinfo(dtype).max, shape, dtype, endpoint=True)
+
+
 def make(table, **fields):
     """One of the schema's tables, with the given fields set."""
     made = getattr(schema, table + "T")()

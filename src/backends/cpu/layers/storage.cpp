@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cstring>
 
-#include "ops/quantized.h"
-
 namespace ulna::cpu {
 
 bool is_sign_flip(const TensorType& from, const TensorType& to) {
@@ -45,6 +43,23 @@ Encoding encoding_of(const TensorType& type, float low, float high) {
         ops::round_and_clamp(real * inverse, zero_point, range_of(type.dtype)) - zero_point);
   };
   return {storage, zero_point, steps(low), steps(high)};
+}
+
+ops::DynamicRange quantize_row(const VectorKernels& kernels, const std::byte* input, int64_t length,
+                               bool symmetric, std::byte* output) {
+  const auto extreme = [&](ops::ReduceFn fn) {
+    float result = 0;
+    kernels.reduce_rows({fn, Storage::floats, input, 1, length, 0, &result});
+    return result;
+  };
+  const ops::DynamicRange range =
+      ops::dynamic_range(std::min(extreme(ops::ReduceFn::min), 0.0F),
+                         std::max(extreme(ops::ReduceFn::max), 0.0F), symmetric);
+  const auto zero_point = static_cast<float>(range.zero_point);
+  const Encoding encoding = {Storage::bytes, range.zero_point + byte_shift(DType::int8),
+                             -128 - zero_point, 127 - zero_point};
+  kernels.convert(input, {.scale = range.inverse_scale}, 1, output, encoding, length);
+  return range;
 }
 
 void fill(std::byte* to, int64_t count, size_t size, int32_t value) {

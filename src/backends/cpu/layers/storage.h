@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "backends/cpu/kernels/kernels.h"
+#include "ops/quantized.h"
 #include "ulna/types.h"
 
 namespace ulna::cpu {
@@ -12,6 +13,11 @@ namespace ulna::cpu {
 inline constexpr DType byte_dtype = dtype_of<Byte>();
 
 constexpr bool is_8_bit(DType dtype) { return dtype == DType::int8 || dtype == DType::uint8; }
+
+/// What an 8-bit dtype's stored values gain as Bytes.
+constexpr int32_t byte_shift(DType dtype) {
+  return dtype == byte_dtype ? 0 : byte_dtype == DType::uint8 ? 128 : -128;
+}
 
 /// Whether two 8-bit types of opposite sign hold the same real values, so that converting between
 /// them only flips the top bit.
@@ -36,6 +42,10 @@ constexpr bool sum_fits_32_bits(Storage storage, int64_t count) {
 /// These two take a type that has a Storage. The encoding clamps to the real range [low, high].
 Decoding decoding_of(const TensorType& type);
 Encoding encoding_of(const TensorType& type, float low = -INFINITY, float high = INFINITY);
+
+/// Quantises a row of floats as DynamicQuantize does, but to Bytes.
+ops::DynamicRange quantize_row(const VectorKernels& kernels, const std::byte* input, int64_t length,
+                               bool symmetric, std::byte* output);
 
 /// Writes `count` elements of `size` bytes that hold the low bytes of `value`.
 void fill(std::byte* to, int64_t count, size_t size, int32_t value);

@@ -71,20 +71,8 @@ class DynamicQuantize final : public Layer {
   void run(const Call& call) const override {
     for (int64_t row = 0; row < call.rows.size(); ++row) {
       const std::byte* input = call.input(0, call.rows.begin + row);
-      const auto extreme = [&](ops::ReduceFn fn) {
-        float result = 0;
-        kernels_->reduce_rows({fn, Storage::floats, input, 1, length_, 0, &result});
-        return result;
-      };
-      const ops::DynamicRange range =
-          ops::dynamic_range(std::min(extreme(ops::ReduceFn::min), 0.0F),
-                             std::max(extreme(ops::ReduceFn::max), 0.0F), symmetric_);
-      const auto zero_point = static_cast<float>(range.zero_point);
-      const Encoding encoding = {Storage::bytes,
-                                 range.zero_point + (byte_dtype == DType::int8 ? 0 : 128),
-                                 -128 - zero_point, 127 - zero_point};
       std::byte* output = call.output(0) + row * length_;
-      kernels_->convert(input, {.scale = range.inverse_scale}, 1, output, encoding, length_);
+      const ops::DynamicRange range = quantize_row(*kernels_, input, length_, symmetric_, output);
       if (byte_dtype != DType::int8) kernels_->flip_signs(output, output, length_);
       as<float>(call.output(1))[row] = range.scale;
       as<float>(call.output(2))[row] = range.offset();

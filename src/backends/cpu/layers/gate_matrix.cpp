@@ -1,0 +1,146 @@
+#include "backends/cpu/layers/gate_matrix.h"
+
+#include <bit>
+#include <cstring>
+
+#include "backends/cpu/kernels/cells.h"
+#include "backends/cpu/layers/storage.h"
+#include "core/memory.h"
+#include "core/text.h"
+#include "ops/elements.h"
+
+namespace ulna::cpu {
+namespace {
+
+constexpr ptrdiff_t only_run = 0;
+
+}  // namespace
+
+template <class T>
+std::vector<T> GateLayout::spread(const Constant* vector) const {
+  if (vector == nullptr) return {};
+  const Tensor given = vector->value();
+  std::vector<double> values(given.type().elements());
+  ops::load(given.view(), {.count = std::ssize(values)}, values.data());
+  const int32_t zero_point = given.type().quantization.zero_point();
+  std::vector<T> spaced(channels());
+  for_each_unit([&](int64_t row, int64_t channel) {
+    spaced[channel] = static_cast<T>(values[row] - zero_point);
+  });
+  return spaced;
+}
+template std::vector<float> GateLayout::spread(const Constant*) const;
+template std::vector<int32_t> GateLayout::spread(const Constant*) const;
+
+GateMatrix::GateMatrix(const Target& target, Layer& layer, const Constant& weights,
+                       const Constant* bias, const GateLayout& layout, const Rows& rows)
+    : target_(target),
+      rows_(rows),
+      is_dynamic_(rows.storage == Storage::floats && weights.type().quantization),
+      product_(target, is_dynamic_ ? Storage::bytes : rows.storage, 1, weights.type().shape[1],
+               layout.channels()),
+      packed_(
+          weights.derive<Packed>(format("cpu gates {} {} {} {} {}", target.isa, layout.gates.begin,
+                                        layout.gates.end, layout.units, layout.padded),
+                                 [&] { return pack(weights.value(), layout); })) {
+  const Quantization& quantization = weights.type().quantization;
+  const int64_t channels = layout.channels();
+  terms_.bias.resize(channels);
+  if (rows.storage == Storage::bytes) {
+    if (bias) terms_.bias = layout.spread<int32_t>(bias);
+    for (int64_t c = 0; c < channels; ++c) {
+      terms_.bias[c] =
+          static_cast<int32_t>(terms_.bias[c] - int64_t{rows.zero_point} * packed_->sums[c]);
+    }
+    const int32_t zero_point = quantization.zero_point() - weight_shift(weights.type());
+    if (zero_point != 0) terms_.weight_zero_points.assign(channels, zero_point);
+  } else if (is_dynamic_) {
+    float_bias_ = bias ? layout.spread<float>(bias) : std::vector<float>(channels);
+    weight_scales_.resize(channels);
+    layout.for_each_unit(
+        [&](int64_t row, int64_t c) { weight_scales_[c] = quantization.scale(row); });
+    quantized_ = layer.reserve_scratch(product_.depth());
+  } else if (bias) {
+    std::ranges::transform(layout.spread<float>(bias), terms_.bias.begin(),
+                           [](float value) { return std::bit_cast<int32_t>(value); });
+  }
+
+  const bool widens = product_.input_size() == 2;
+  job_.patches = {.width = max_elements,
+                  .pixel_step = rows.step * (widens ? 2 : 1),
+                  .runs = &only_run,
+                  .run_count = 1,
+                  .run_length = product_.run_length()};
+  job_.panel = packed_->panels.get();
+  job_.output_step = rows.result_step;
+  if (product_.group() > 1) job_.encoding.storage = Storage::ints;
+  if (rows.clip > 0) {
+    job_.encoding.low = -rows.clip;
+    job_.encoding.high = rows.clip;
+  }
+  if (widens) widened_ = layer.reserve_scratch(rows.most * job_.patches.pixel_step);
+  product_scratch_ = layer.reserve_scratch(product_.scratch_bytes(terms_));
+  layer.weight_bytes += product_.packed_bytes();
+  layer.cycles += product_.cycles_per_pixel();
+  layer.step.multiply_adds += layout.gates.size() * layout.units * product_.run_length();
+}
+
+GateMatrix::Packed GateMatrix::pack(const Tensor& weights, const GateLayout& layout) const {
+  const size_t given_bytes = product_.run_length() * product_.weight_size();
+  const size_t row_bytes = product_.depth() * product_.weight_size();
+  const std::vector<WeightSums> sums = sum_weights(weights, false);
+  Packed packed{allocate(product_.packed_bytes()), std::vector<int32_t>(layout.channels())};
+  std::vector<std::byte> matrix(layout.channels() * row_bytes);
+  layout.for_each_unit([&](int64_t row, int64_t channel) {
+    std::byte* to = &matrix[channel * row_bytes];
+    std::memcpy(to, weights.bytes() + row * given_bytes, given_bytes);
+    if (weight_shift(weights.type()) != 0)
+      target_.vectors->flip_signs(to, to, product_.run_length());
+    if (!sums.empty()) packed.sums[channel] = static_cast<int32_t>(sums[row].sum);
+  });
+  product_.pack(matrix.data(), packed.panels.get());
+  return packed;
+}
+
+void GateMatrix::multiply(const std::byte* rows, int64_t count, std::byte* results,
+                          std::byte* scratch) const {
+  if (!is_dynamic_) {
+    multiply_stored(rows, count, results, scratch);
+    return;
+  }
+  for (int64_t row = 0; row < count; ++row) {
+    multiply_quantizing(rows + row * rows_.step, results + row * rows_.result_step, scratch);
+  }
+}
+
+void GateMatrix::multiply_stored(const std::byte* rows, int64_t count, std::byte* results,
+                                 std::byte* scratch) const {
+  Gemm job = job_;
+  job.patches.row = rows;
+  job.patches.pixels = count;
+  job.output = results;
+  if (product_.input_size() == 2) {
+    job.patches.row = scratch + widened_;
+    target_.vectors->widen_bytes(rows, scratch + widened_,
+                                 (count - 1) * rows_.step + product_.depth());
+  }
+  product_.multiply(job, terms_, {0, product_.panel_count()}, scratch + product_scratch_);
+}
+
+void GateMatrix::multiply_quantizing(const std::byte* row, std::byte* results,
+                                     std::byte* scratch) const {
+  const ops::DynamicRange range = quantize_row(*target_.vectors, row, product_.run_length(),
+                                               rows_.symmetric, scratch + quantized_);
+  multiply_stored(scratch + quantized_, 1, results, scratch);
+  target_.cells->dequantize({.count = product_.channels(),
+                             .zero_point = range.zero_point + byte_shift(DType::int8),
+                             .scale = range.scale,
+                             .weight_sums = packed_->sums.data(),
+                             .weight_scales = weight_scales_.data(),
+                             .bias = float_bias_.data(),
+                             .low = job_.encoding.low,
+                             .high = job_.encoding.high},
+                            results);
+}
+
+}  // namespace ulna::cpu
