@@ -156,12 +156,14 @@ double cos(double x) {
 double erf(double x) {
   if (!(std::fabs(x) < 2)) return std::copysign(1 - erfc(std::fabs(x)), x);
   // erf(x) = 2 * exp(-x^2) / sqrt(pi) * (x + 2 x^3 / 3 + 4 x^5 / (3 * 5) ...).
-  double sum = 0;
+  double sum = -0.0;  // Adding to it keeps the sign of a zero.
   double term = x;
-  for (int n = 3; sum + term != sum; n += 2) {
+  int n = 1;
+  do {
     sum += term;
+    n += 2;
     term *= 2 * x * x / n;
-  }
+  } while (sum + term != sum);
   return 2 * (exp(-x * x) * std::numbers::inv_sqrtpi) * sum;
 }
 
