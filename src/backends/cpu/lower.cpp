@@ -17,6 +17,7 @@ struct Maker {
 /// A node gets the first layer that takes it.
 constexpr std::array makers = {
     Maker{ops::Conv::name, make_depthwise},
+    Maker{ops::Conv::name, make_winograd},
     Maker{ops::Conv::name, make_dense},
     Maker{ops::MatMul::name, make_packed_matmul},
     Maker{ops::MatMul::name, make_dense},

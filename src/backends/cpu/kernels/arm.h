@@ -27,6 +27,9 @@ HWY_INLINE Ints dot_pairs(Ints sum, Ints a, Ints b) {
   return sum + Ints(vpaddq_s32(vmull_s16(vget_low_s16(x), vget_low_s16(y)), vmull_high_s16(x, y)));
 }
 
+template <class Vector>
+HWY_INLINE void end_of_loop(Vector& /*sum*/) {}
+
 class ByteTable {
  public:
   explicit ByteTable(const uint8_t* table) {

@@ -66,6 +66,7 @@ class Slider {
     for (int64_t next = 0; next < row.channels; next += S::size) {
       const int64_t channel = smaller(next, row.channels - S::size);
       Slider slider(row, parameters, channel);
+      slider.fetched_ = channel * row.output_width;
       const int64_t phases = smaller(row.dilation, row.output_width);
       for (int64_t phase = 0; phase < phases; ++phase) slider.slide(row, encoder, phase, channel);
       parameters += S::parameter_bytes(Kernel * words);
@@ -84,6 +85,7 @@ class Slider {
 
   HWY_INLINE Slider(const SlidingDepthwise& row, const std::byte* parameters, int64_t channel)
       : parameters_(parameters),
+        upcoming_(as<T>(row.upcoming)),
         width_(row.input_width),
         channels_(row.channels),
         padding_(hn::Set(hn::ScalableTag<typename S::Input>(),
@@ -113,6 +115,12 @@ class Slider {
       ULNA_UNROLL
       for (int tap = Kernel - Stride; tap < Kernel; ++tap, x += dilation) feed(x, tap);
       S::finish(sums_[0], parameters_, encoder, addend, output, at, Whole{});
+      if (upcoming_ != nullptr) {
+        ULNA_UNROLL
+        for (int i = 0; i < Stride; ++i) __builtin_prefetch(upcoming_ + fetched_ * Stride + i * S::size, 0, 2);
+        __builtin_prefetch(output + end + fetched_, 1, 2);
+        fetched_ += S::size;
+      }
       ULNA_UNROLL
       for (int i = 0; i < (in_flight - 1) * group; ++i) {
         sums_[i / group][i % group] = sums_[i / group + 1][i % group];
@@ -150,6 +158,9 @@ class Slider {
   }
 
   const std::byte* parameters_;
+  // The hardware does not foresee a walk in spans, so the next rows are fetched in plain order.
+  const T* upcoming_;
+  int64_t fetched_ = 0;
   int64_t width_;
   int64_t channels_;
   typename S::Inputs padding_;

@@ -6,6 +6,7 @@ namespace ulna::cpu::ULNA_ISA {
 extern constexpr ProductKernels float_products = {
     .group = FloatProducts::group,
     .panel_vectors = panel_vectors,
+    .paired_vectors = pairs_words<FloatProducts> ? most_paired_vectors : 0,
     .gemm = gemm<FloatProducts>,
     .sliding_depthwise = sliding_depthwise<FloatProducts>,
     .flat_depthwise = flat_depthwise<FloatProducts>,

@@ -19,43 +19,57 @@ HWY_INLINE Floats polynomial(Floats x, float first, Rest... rest) {
   }
 }
 
-/// Splits exp(x) into 2^exponent * (1 + rest).
+/// Splits exp(x) into 2^n * (1 + rest), for n from -252 to 254.
 struct SplitExp {
-  explicit HWY_INLINE SplitExp(Floats x) : exponent(round_to_ints(x * splat(1.44269504F))) {
-    const Floats n = hn::ConvertTo(floats, exponent);
+  explicit HWY_INLINE SplitExp(Floats x) {
+    // Adding this rounds to an integer, and leaves it in the low bits with the exponent's bias.
+    const Floats shifter = splat(0x1.8p23F + 127);
+    const Floats shifted = hn::MulAdd(x, splat(1.44269504F), shifter);
+    const Floats n = shifted - shifter;
+    biased = hn::BitCast(ints, shifted);
     // ln 2 in two parts, the first of which multiplies exactly.
     const Floats r = hn::MulAdd(n, splat(2.12194440e-4F), hn::MulAdd(n, splat(-0.693359375F), x));
-    rest = hn::MulAdd(r * r, polynomial(r, 1.F / 2, 1.F / 6, 1.F / 24, 1.F / 120, 1.F / 720), r);
+    rest = r * polynomial(r, 0x1.FFFFF6p-1F, 0x1.FFFDC6p-2F, 0x1.555A80p-3F, 0x1.573A1Ap-5F, 0x1.0F9F9Cp-7F);
   }
 
-  static HWY_INLINE Floats power_of_two(Ints n) {
-    return hn::BitCast(floats, hn::ShiftLeft<23>(n + hn::Set(ints, 127)));
-  }
+  static HWY_INLINE Floats power_of_two(Ints biased) { return hn::BitCast(floats, hn::ShiftLeft<23>(biased)); }
+  /// 2^n for n from -126 to 127, with zero at -127 and infinity at 128.
+  HWY_INLINE Floats power() const { return power_of_two(biased); }
 
-  Ints exponent;
+  Ints biased;
   Floats rest;
 };
 
 HWY_INLINE Floats exp(Floats x) {
   const SplitExp split(clamp_keeping_nan(x, splat(-104), splat(89)));
   // In two factors, so that the result can overflow or be subnormal.
-  const Ints half = hn::ShiftRight<1>(split.exponent);
-  return (split.rest + splat(1)) * SplitExp::power_of_two(half) *
-         SplitExp::power_of_two(split.exponent - half);
+  const Ints n = split.biased - hn::BitCast(ints, splat(0x1.8p23F + 127));
+  const Ints half = hn::ShiftRight<1>(n);
+  return (split.rest + splat(1)) * SplitExp::power_of_two(half + hn::Set(ints, 127)) *
+         SplitExp::power_of_two(split.biased - half);
 }
 
 /// exp(x) for x <= 0. Subnormal results, which are slow to compute with, become zero.
 HWY_INLINE Floats exp_of_negative(Floats x) {
   const SplitExp split(x);
-  const Floats result = (split.rest + splat(1)) * SplitExp::power_of_two(split.exponent);
-  return hn::IfThenZeroElse(x < splat(-87), result);
+  return hn::IfThenZeroElse(x < splat(-87), hn::MulAdd(split.power(), split.rest, split.power()));
 }
 
 /// exp(x) - 1 for x <= 0.
 HWY_INLINE Floats expm1_of_negative(Floats x) {
   const SplitExp split(clamp_keeping_nan(x, splat(-20), splat(0)));
-  const Floats power = SplitExp::power_of_two(split.exponent);
-  return hn::MulAdd(power, split.rest, power - splat(1));
+  return hn::MulAdd(split.power(), split.rest, split.power() - splat(1));
+}
+
+/// 1 + exp(-x), which is infinite below about -88.
+HWY_INLINE Floats inverse_sigmoid(Floats x) {
+  const SplitExp split(clamp_keeping_nan(hn::Neg(x), splat(-20), splat(89)));
+  return hn::MulAdd(split.rest + splat(1), split.power(), splat(1));
+}
+
+/// x * sigmoid(y), where y falls without bound as x does.
+HWY_INLINE Floats times_sigmoid(Floats x, Floats y) {
+  return hn::IfThenZeroElse(y < splat(-87), x / inverse_sigmoid(y));
 }
 
 HWY_INLINE Floats log(Floats x) {
@@ -65,10 +79,7 @@ HWY_INLINE Floats log(Floats x) {
   return hn::IfThenElse(ordinary, hn::Log(floats, x), special);
 }
 
-HWY_INLINE Floats sigmoid(Floats x) {
-  const Floats small = exp_of_negative(hn::Neg(hn::Abs(x)));
-  return hn::IfThenElse(x < splat(0), small, splat(1)) / (small + splat(1));
-}
+HWY_INLINE Floats sigmoid(Floats x) { return splat(1) / inverse_sigmoid(x); }
 
 HWY_INLINE Floats tanh(Floats x) {
   const Floats m = expm1_of_negative(hn::Abs(x) * splat(-2));
@@ -80,7 +91,7 @@ HWY_INLINE Floats gated(Floats x, Floats gate) {
   return hn::IfThenZeroElse(gate == splat(0), x * gate);
 }
 
-HWY_INLINE Floats silu(Floats x) { return gated(x, sigmoid(x)); }
+HWY_INLINE Floats silu(Floats x) { return times_sigmoid(x, x); }
 
 HWY_INLINE Floats hard_swish(Floats x) {
   return gated(x, hn::Min(hn::Max(x + splat(3), splat(0)), splat(6)) * splat(1.F / 6));
@@ -114,7 +125,7 @@ HWY_INLINE Floats gelu(Floats x) {
 
 HWY_INLINE Floats gelu_tanh(Floats x) {
   constexpr float slope = 1.59576912F;  // 2 * sqrt(2 / pi)
-  return gated(x, sigmoid(x * hn::MulAdd(x * x, splat(slope * 0.044715F), splat(slope))));
+  return times_sigmoid(x, x * hn::MulAdd(x * x, splat(slope * 0.044715F), splat(slope)));
 }
 
 /// Highway reduces small arguments well; libm takes the rest.

@@ -5,6 +5,11 @@
 
 namespace ulna::cpu::ULNA_ISA {
 
+/// Pairing pays only with wide vectors, and is not worth its code for 16-bit inputs.
+template <class Products>
+inline constexpr bool pairs_words = lanes == 16 && Products::group != 2;
+inline constexpr int most_paired_vectors = 3;
+
 /// Hands out the addresses of consecutive patches.
 class PatchCursor {
  public:
@@ -37,25 +42,42 @@ class PatchCursor {
   int64_t column_;
 };
 
-template <class Products, int Rows, int Vectors>
+/// Rows pixels by Vectors vectors of sums, stored as T. See Gemm::is_paired for Paired.
+template <class Products, class T, int Rows, int Vectors, bool Paired>
 class Tile {
  public:
-  /// Computes the pixels from `first` on, for as long as whole tiles remain. Returns the next one.
-  static HWY_NOINLINE int64_t run(const Gemm& gemm, PatchCursor& cursor, int64_t first) {
-    for (; first + Rows <= gemm.patches.pixels; first += Rows) {
+  /// Computes the pixels from `first` on, for as long as whole tiles fit before `end`.
+  /// Returns the next one.
+  static HWY_NOINLINE int64_t run(const Gemm& gemm, PatchCursor& cursor, const std::byte*& fetched, int64_t first, int64_t end) {
+    TileEncoder encoder(gemm.encoding);
+    const bool is_dense = Paired || (!hwy::IsFloat<T>() && gemm.channels == Vectors * lanes &&
+                                     gemm.output_step == Vectors * lanes * sizeof(T));
+    const std::byte* upcoming = fetched;
+    for (; first + Rows <= end; first += Rows) {
       Tile tile;
       tile.start(gemm, first);
-      tile.accumulate(gemm, cursor);
-      tile.finish(gemm, first);
+      tile.accumulate(gemm, cursor, upcoming);
+      asm("" : "+m"(encoder));  // Keeps it out of the registers, which the sums need.
+      if constexpr (Paired || (sizeof(T) == 1 && Vectors < 4 && Rows > 1)) {
+        if (is_dense) {
+          tile.store_dense(gemm, encoder, first);
+          continue;
+        }
+      }
+      if constexpr (!Paired) tile.store_rows(gemm, encoder, first);
     }
+    fetched = upcoming;
     return first;
   }
 
  private:
   using Word = typename Products::Word;
   static constexpr auto tag = Products::tag;
+  static constexpr bool is_raw = hwy::IsSame<T, int32_t>();
+  using TileEncoder = Encoder<std::conditional_t<is_raw, float, T>>;
   /// A single row has too few sums to hide the latency, so it splits each into several.
   static constexpr int chains = Rows > 1 ? 1 : Vectors > 2 ? 2 : 4;
+  static constexpr ptrdiff_t word_bytes = Paired ? 8 : 4;
   static constexpr int64_t last = (Vectors - 1) * lanes;
 
   HWY_INLINE void start(const Gemm& gemm, int64_t first) {
@@ -63,44 +85,50 @@ class Tile {
     for (int v = 0; v < Vectors; ++v) {
       const Word bias = load(tag, as<std::byte>(gemm.bias) + v * vector_bytes);
       ULNA_UNROLL
-      for (int row = 0; row < Rows * chains; ++row)
-        sums_[row][v] = row < Rows ? bias : hn::Zero(tag);
+      for (int row = 0; row < Rows * chains; ++row) sums_[row][v] = row < Rows ? bias : hn::Zero(tag);
     }
     if constexpr (Products::group > 1) {
-      if (gemm.patch_sums == nullptr) return;
+      if (HWY_LIKELY(gemm.patch_sums == nullptr)) return;
       ULNA_UNROLL
       for (int row = 0; row < Rows; ++row) {
         const Ints patch_sum = hn::Set(ints, gemm.patch_sums[first + row]);
         ULNA_UNROLL
         for (int v = 0; v < Vectors; ++v) {
-          sums_[row][v] =
-              sums_[row][v] - patch_sum * load(ints, gemm.weight_zero_points + v * lanes);
+          sums_[row][v] = sums_[row][v] - patch_sum * load(ints, gemm.weight_zero_points + v * lanes);
         }
       }
     }
   }
 
-  HWY_INLINE void accumulate(const Gemm& gemm, PatchCursor& cursor) {
+  HWY_INLINE void accumulate(const Gemm& gemm, PatchCursor& cursor, const std::byte*& upcoming) {
     const std::byte* patches[Rows];
     cursor.take<Rows>(patches);
     const std::byte* panel = gemm.panel;
     const ptrdiff_t run_bytes =
-        (gemm.patches.run_length + Products::group - 1) / Products::group * 4;
+        (gemm.patches.run_length * sizeof(typename Products::Input) + word_bytes - 1) & -word_bytes;
     const ptrdiff_t* run = gemm.patches.runs;
     const ptrdiff_t* const runs_end = run + gemm.patches.run_count;
+    const ptrdiff_t upcoming_step = gemm.upcoming_step;
     do {
       ptrdiff_t at = *run;
       const ptrdiff_t end = at + run_bytes;
       if constexpr (chains > 1) {
-        while (at + ptrdiff_t{4} * chains < end) {
+        while (at + word_bytes * chains < end) {
           ULNA_UNROLL
           for (int chain = 0; chain < chains; ++chain) step(patches, at, panel, chain);
         }
       }
       do {
+        if constexpr (Vectors == panel_vectors && Rows > 1) {
+          __builtin_prefetch(upcoming, 0, 2);
+          __builtin_prefetch(upcoming + 64, 0, 2);
+          upcoming += upcoming_step;
+        }
         step(patches, at, panel, 0);
       } while (at != end);
     } while (++run != runs_end);
+    ULNA_UNROLL
+    for (int i = 0; i < Rows * Vectors; ++i) end_of_loop(sums_[i / Vectors][i % Vectors]);
     ULNA_UNROLL
     for (int chain = 1; chain < chains; ++chain) {
       ULNA_UNROLL
@@ -110,6 +138,13 @@ class Tile {
 
   HWY_INLINE void step(const std::byte* const* patches, ptrdiff_t& at, const std::byte*& panel,
                        int chain) {
+    constexpr ptrdiff_t step_bytes = Vectors * Products::panel_vector_bytes;
+    if constexpr (Rows == 1) {
+      // One row waits on the weights alone, and the hardware fetches a lone stream a third slower.
+      constexpr ptrdiff_t ahead = 3072;
+      ULNA_UNROLL
+      for (ptrdiff_t line = 0; line < step_bytes; line += 128) __builtin_prefetch(panel + ahead + line);
+    }
     Word weights[Vectors];
     ULNA_UNROLL
     for (int v = 0; v < Vectors; ++v) {
@@ -117,34 +152,72 @@ class Tile {
     }
     ULNA_UNROLL
     for (int row = 0; row < Rows; ++row) {
-      typename Products::Lane lane;
+      using Lane = std::conditional_t<Paired, double, typename Products::Lane>;
+      Lane lane;
       __builtin_memcpy(&lane, patches[row] + at, sizeof lane);
-      const Word input = hn::Set(tag, lane);
+      const Word input = hn::BitCast(tag, hn::Set(hn::ScalableTag<Lane>(), lane));
       ULNA_UNROLL
       for (int v = 0; v < Vectors; ++v) {
         sums_[row + chain][v] = Products::dot(sums_[row + chain][v], input, weights[v]);
       }
     }
-    at += 4;
-    panel += Vectors * Products::panel_vector_bytes;
+    at += word_bytes;
+    panel += step_bytes;
   }
 
-  HWY_INLINE void finish(const Gemm& gemm, int64_t first) {
+  static HWY_INLINE Floats scaled(Word sum, const float* multipliers, int v) {
+    if constexpr (Products::group == 1) {
+      return sum;
+    } else {
+      return hn::ConvertTo(floats, sum) * load(floats, multipliers + v * lanes);
+    }
+  }
+
+  /// The rows follow one another in the output, so their vectors can share packs and stores.
+  HWY_INLINE void store_dense(const Gemm& gemm, const TileEncoder& encoder, int64_t first) {
+    constexpr int total = Rows * Vectors;
+    constexpr int count = Paired ? (total + 1) / 2 : total;
+    constexpr int64_t elements = total * lanes / (Paired ? 2 : 1);
+    const auto sum = [&](int i) ULNA_INLINE_LAMBDA { return sums_[i / Vectors][i % Vectors]; };
+    Floats values[count];
+    ULNA_UNROLL
+    for (int i = 0; i < count; ++i) {
+      if constexpr (Paired) {
+        const Word low = sum(2 * i);
+        const Word high = sum(static_cast<int>(smaller(2 * i + 1, total - 1)));
+        values[i] = scaled(hn::ConcatEven(tag, high, low) + hn::ConcatOdd(tag, high, low), gemm.multipliers, i % Vectors);
+      } else {
+        values[i] = scaled(sum(i), gemm.multipliers, i % Vectors);
+      }
+    }
+    if (Products::group == 1 && gemm.addend != nullptr) {
+      const auto* addend = as<float>(gemm.addend + first * gemm.addend_step);
+      ULNA_UNROLL
+      for (int i = 0; i < count; ++i) values[i] = values[i] + load(floats, addend + i * lanes, elements - i * lanes);
+    }
+    encoder.template store_bounded<count>(values, as<T>(gemm.output + first * gemm.output_step), elements);
+  }
+
+  HWY_INLINE void store_rows(const Gemm& gemm, const TileEncoder& encoder, int64_t first) {
     if constexpr (Products::group == 1) {
       if (gemm.addend != nullptr) add(gemm, first);
-      encode<float>(gemm, first);
-    } else if (gemm.encoding.storage == Storage::bytes) {
-      encode<Byte>(gemm, first);
-    } else if (gemm.encoding.storage == Storage::floats) {
-      encode<float>(gemm, first);
-    } else if (gemm.encoding.storage == Storage::shorts) {
-      encode<int16_t>(gemm, first);
-    } else {
-      for_each_row(gemm, first, [&](int row, std::byte* to, int64_t count) ULNA_INLINE_LAMBDA {
+    }
+    const ptrdiff_t step = gemm.output_step;
+    const float* const multipliers = gemm.multipliers;
+    const int64_t count = gemm.channels;
+    std::byte* to = gemm.output + first * step;
+    ULNA_UNROLL
+    for (int row = 0; row < Rows; ++row, to += step) {
+      if constexpr (is_raw) {
         ULNA_UNROLL
         for (int v = 0; v < Vectors - 1; ++v) store(sums_[row][v], ints, to + v * vector_bytes);
         store(sums_[row][Vectors - 1], ints, to + last * 4, count - last);
-      });
+      } else {
+        Floats values[Vectors];
+        ULNA_UNROLL
+        for (int v = 0; v < Vectors; ++v) values[v] = scaled(sums_[row][v], multipliers, v);
+        encoder.template store_bounded<Vectors, true>(values, as<T>(to), count);
+      }
     }
   }
 
@@ -159,52 +232,42 @@ class Tile {
         }
       }
     };
-    gemm.addend_channels >= Vectors* lanes ? add_all(Whole{}) : add_all(gemm.addend_channels);
-  }
-
-  template <class Body>
-  static HWY_INLINE void for_each_row(const Gemm& gemm, int64_t first, const Body& body) {
-    const ptrdiff_t step = gemm.output_step;
-    const int64_t count = gemm.channels;
-    if (count <= last || count > last + lanes) __builtin_unreachable();
-    std::byte* to = gemm.output + first * step;
-    ULNA_UNROLL
-    for (int row = 0; row < Rows; ++row, to += step) body(row, to, count);
-  }
-
-  template <class T>
-  HWY_INLINE void encode(const Gemm& gemm, int64_t first) {
-    const Encoder<T> encoder(gemm.encoding);
-    const float* const multipliers = gemm.multipliers;
-    for_each_row(gemm, first, [&](int row, std::byte* to, int64_t count) ULNA_INLINE_LAMBDA {
-      Floats values[Vectors];
-      ULNA_UNROLL
-      for (int v = 0; v < Vectors; ++v) {
-        if constexpr (Products::group == 1) {
-          values[v] = sums_[row][v];
-        } else {
-          values[v] = hn::ConvertTo(floats, sums_[row][v]) * load(floats, multipliers + v * lanes);
-        }
-      }
-      encoder.template store_bounded<Vectors>(values, as<T>(to), count);
-    });
+    gemm.addend_channels >= Vectors * lanes ? add_all(Whole{}) : add_all(gemm.addend_channels);
   }
 
   Word sums_[Rows * chains][Vectors];
 };
 
-template <class Products, int Vectors = panel_vectors>
-void gemm(const Gemm& arguments) {
+/// Covers the pixels with tall tiles, and what is left with tiles of four rows and of one.
+template <class Products, class T, bool Paired, int Vectors>
+void run_tiles(const Gemm& job) {
   if constexpr (Vectors > 1) {
-    if (arguments.channels <= (Vectors - 1) * lanes) return gemm<Products, Vectors - 1>(arguments);
+    if (job.channels * (Paired ? 2 : 1) <= (Vectors - 1) * lanes) return run_tiles<Products, T, Paired, Vectors - 1>(job);
   }
   constexpr int rows = tile_rows(Vectors);
-  const int64_t pixels = arguments.patches.pixels;
-  PatchCursor cursor(arguments.patches);
+  const int64_t pixels = job.patches.pixels;
+  PatchCursor cursor(job.patches);
+  const std::byte* fetched = job.upcoming_step == 0 ? job.panel : job.upcoming;
   int64_t done = 0;
-  if (pixels >= rows) done = Tile<Products, rows, Vectors>::run(arguments, cursor, done);
-  if (pixels - done >= 3) done = Tile<Products, 3, Vectors>::run(arguments, cursor, done);
-  if (pixels > done) Tile<Products, 1, Vectors>::run(arguments, cursor, done);
+  if (pixels >= rows) {
+    const bool trades_one = rows % 4 != 0 && (pixels % rows + rows) % 4 < pixels % rows % 4;
+    done = Tile<Products, T, rows, Vectors, Paired>::run(job, cursor, fetched, 0, pixels - (trades_one ? rows : 0));
+  }
+  if (pixels - done >= 4) done = Tile<Products, T, 4, Vectors, Paired>::run(job, cursor, fetched, done, pixels);
+  if (pixels > done) Tile<Products, T, 1, Vectors, Paired>::run(job, cursor, fetched, done, pixels);
+}
+
+template <class Products>
+void gemm(const Gemm& job) {
+  using Input = typename Products::Input;
+  if constexpr (pairs_words<Products>) {
+    if (job.is_paired) return run_tiles<Products, Input, true, most_paired_vectors>(job);
+  }
+  if constexpr (Products::group == 1) {
+    run_tiles<Products, float, false, panel_vectors>(job);
+  } else {
+    with_stored_type(job.encoding.storage, [&]<class T>(T) { run_tiles<Products, T, false, panel_vectors>(job); });
+  }
 }
 
 template <class Products>

@@ -7,6 +7,7 @@ template <class Products>
 constexpr ProductKernels kernels_of = {
     .group = Products::group,
     .panel_vectors = panel_vectors,
+    .paired_vectors = pairs_words<Products> ? most_paired_vectors : 0,
     .gemm = gemm<Products>,
     .sum_patches = sum_patches<Products>,
     .sliding_depthwise = sliding_depthwise<Products>,

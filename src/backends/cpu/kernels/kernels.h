@@ -59,6 +59,14 @@ struct Gemm {
   Patches patches;
   int64_t channels = 0;
   const std::byte* panel = nullptr;
+  /// Gives each channel two neighbouring lanes, which take alternate groups, so that an odd number
+  /// of half vectors leaves none idle. Groups are then twice as deep; `bias` and `weight_zero_points`
+  /// have a zero after each channel; `multipliers` has the channels twice. The output and the addend
+  /// must be dense, and stored as the input is.
+  bool is_paired = false;
+  /// Weights to fetch into the cache meanwhile: up to 128 bytes at each step along the depth of a tile.
+  const std::byte* upcoming = nullptr;
+  ptrdiff_t upcoming_step = 0;
   const void* bias = nullptr;          ///< float or int32, as the sums are.
   const float* multipliers = nullptr;  ///< Integer sums only. No product may reach 2^31.
   /// For weights with zero points: each sum loses its pixel's patch sum times its channel's.
@@ -95,6 +103,8 @@ struct SlidingDepthwise : DepthwiseRow {
   int64_t input_width = 0;
   int64_t output_width = 0;
   int64_t channels = 0;
+  /// An input row to fetch into the cache meanwhile, along with the next output row. Or null.
+  const std::byte* upcoming = nullptr;
 };
 
 /// output[i] is the sum over taps of weight[i % period] * tap[i]. It reads up to a span past each
@@ -110,12 +120,33 @@ struct FlatDepthwise : DepthwiseRow {
 struct ProductKernels {
   int group = 0;  ///< How many products one lane sums in one instruction.
   int panel_vectors = 0;
+  int paired_vectors = 0;  ///< The widest paired Gemm, if there is one.
   /// The inputs of these two are 4 / group bytes wide, and the weights are floats or int8.
   void (*gemm)(const Gemm&) = nullptr;
   void (*sum_patches)(const Patches&, int32_t* sums) = nullptr;
   /// The weights of these two are 4 / group bytes wide.
   void (*sliding_depthwise)(const SlidingDepthwise&) = nullptr;
   void (*flat_depthwise)(const FlatDepthwise&) = nullptr;
+};
+
+/// Winograd's F(size, 3): a tile of `size` by `size` outputs from (size + 2)^2 products, each of
+/// which is a position. The transforms work on one tile, with channels in the lanes.
+struct WinogradTile {
+  int size = 0;  ///< 2 or 4.
+  int64_t channels = 0;
+  float* positions = nullptr;  ///< Whole vectors of channels.
+  ptrdiff_t position_step = 0;
+};
+
+struct WinogradOutput {
+  std::byte* output = nullptr;
+  ptrdiff_t pixel_step = 0;
+  ptrdiff_t row_step = 0;
+  int height = 0;  ///< Of the part of the tile that lies inside the image.
+  int width = 0;
+  const float* bias = nullptr;
+  const std::byte* addend = nullptr;  ///< Laid out as the output.
+  Encoding encoding;
 };
 
 /// An element-wise operation on `rows` runs of `count`. The output is dense.
@@ -224,6 +255,11 @@ struct VectorKernels {
   /// Element j of source run i goes to element i of destination run j. Elements have `size` bytes:
   /// 1, 2, 4 or 8.
   void (*transpose)(const Runs&, size_t size) = nullptr;
+
+  /// The nine taps are `tap_step` apart.
+  void (*winograd_weights)(const std::byte* taps, ptrdiff_t tap_step, const WinogradTile&) = nullptr;
+  void (*winograd_input)(const std::byte* const* pixels, const WinogradTile&) = nullptr;
+  void (*winograd_output)(const WinogradTile&, const WinogradOutput&) = nullptr;
 
   /// Transforms one sequence in each lane. `data` holds `points` complex numbers, a vector of real
   /// parts before one of imaginary parts, and is spoilt. With `real`, they are twice as many real

@@ -4,6 +4,7 @@
 #include "backends/cpu/kernels/image.h"
 #include "backends/cpu/kernels/nibbles.h"
 #include "backends/cpu/kernels/reduce.h"
+#include "backends/cpu/kernels/winograd.h"
 
 namespace ulna::cpu::ULNA_ISA {
 
@@ -28,6 +29,9 @@ extern constexpr VectorKernels vector_kernels = {
     .copy = copy,
     .gather = gather,
     .transpose = transpose,
+    .winograd_weights = winograd_weights,
+    .winograd_input = winograd_input,
+    .winograd_output = winograd_output,
     .fft = fft,
 };
 

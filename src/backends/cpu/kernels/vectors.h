@@ -53,6 +53,7 @@ HWY_INLINE hn::Vec<D> load(D d, const void* from, int64_t count) {
 }
 template <class D>
 HWY_INLINE void store(hn::Vec<D> value, D d, void* to, int64_t count) {
+  if (__builtin_constant_p(count) && count >= static_cast<int64_t>(hn::MaxLanes(d))) return store(value, d, to);
   hn::BlendedStore(value, hn::FirstN(d, larger(count, 0)), d, as<hn::TFromD<D>>(to));
 }
 #else
@@ -197,7 +198,8 @@ class Encoder {
   }
 
   /// Stores the first `count` of Vectors vectors of consecutive elements, bounded as for `pack`.
-  template <int Vectors, class Count>
+  /// With Tight, `count` reaches into the last vector.
+  template <int Vectors, bool Tight = false, class Count>
   HWY_INLINE void store_bounded(const Floats* steps, T* to, Count count) const {
     constexpr int parts = 4 / sizeof(T);
     ULNA_UNROLL
@@ -207,10 +209,10 @@ class Encoder {
       for (int i = 0; i < parts; ++i) some[i] = steps[smaller(first + i, Vectors - 1)];
       auto packed = pack(some);
       if constexpr (parts > 1) packed = restore_order<parts>(tag, packed);
-      if (first + parts <= Vectors) {
-        store(packed, tag, to + first * lanes, count - first * lanes);
+      if (Tight && first + parts < Vectors) {
+        store(packed, tag, to + first * lanes);
       } else {
-        store_start<Vectors % parts>(packed, to + first * lanes, count - first * lanes);
+        store(packed, tag, to + first * lanes, count - first * lanes);
       }
     }
   }
@@ -234,19 +236,6 @@ class Encoder {
   }
 
   HWY_INLINE Stored limit(Stored x) const { return hn::Min(hn::Max(x, lowest_), highest_); }
-
-  template <int Vectors, class Count>
-  static HWY_INLINE void store_start(Stored packed, T* to, Count count) {
-    if constexpr (!hwy::IsSame<Count, Whole>()) {
-      store(packed, tag, to, count);
-    } else if constexpr (Vectors == 3) {
-      store(packed, tag, to, 3 * lanes);
-    } else if constexpr (Vectors * sizeof(T) == 2) {
-      store(hn::LowerHalf(packed), hn::Half<hn::ScalableTag<T>>(), to);
-    } else if constexpr (Vectors == 1) {
-      store(hn::LowerHalf(hn::LowerHalf(packed)), hn::Half<hn::Half<hn::ScalableTag<T>>>(), to);
-    }
-  }
 
   Floats low_;
   Floats high_;

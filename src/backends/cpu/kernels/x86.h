@@ -58,6 +58,12 @@ HWY_INLINE Ints dot_quads(Ints sum, Ints a, Ints b) {
 }
 #endif
 
+/// Marks a sum as finished. GCC 12 otherwise moves the casts that follow into the loop, and spills.
+template <class Vector>
+HWY_INLINE void end_of_loop(Vector& sum) {
+  asm volatile("" : "+v"(sum.raw));
+}
+
 /// A table of 256 bytes.
 class ByteTable {
  public:

@@ -60,6 +60,14 @@ std::vector<WeightSums> sum_weights(const Tensor& weights, bool channels_last) {
   return {};
 }
 
+bool surely_fits_32_bits(const Site& site) {
+  const TensorType& weights = site.input_type(1);
+  if (is_float(weights.dtype)) return true;
+  const int64_t channels = site.output_type().shape.back();
+  const std::vector<WeightSums> worst(channels, {.magnitude = 255 * weights.elements() / channels});
+  return ChannelTerms(site, worst).fits_32_bits;
+}
+
 ChannelTerms::ChannelTerms(const Site& site, std::span<const WeightSums> sums)
     : bias(read_bias(site, site.output_type().shape.back())) {
   if (sums.empty()) return;

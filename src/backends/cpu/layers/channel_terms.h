@@ -22,6 +22,9 @@ struct WeightSums {
 /// For weights whose first axis is the output channel, or else whose last is.
 std::vector<WeightSums> sum_weights(const Tensor& weights, bool channels_last);
 
+/// As ChannelTerms::fits_32_bits, but for any weights of that shape, so without reading them.
+bool surely_fits_32_bits(const Site& site);
+
 /// What turns a product's raw sums into its results, for each output channel.
 struct ChannelTerms {
   /// `sums` is empty for floats.

@@ -20,6 +20,7 @@ struct Convolution {
   /// How many neighbouring output pixels count as one, with that many times the channels and a
   /// wider kernel. It fills the lanes that a layer with few output channels would leave idle.
   int64_t bundle = 1;
+  bool may_pair = false;  ///< As Product takes it.
 
   int64_t group_inputs() const { return geometry.channels / groups; }
   int64_t group_outputs() const { return geometry.output_channels / groups; }
@@ -31,7 +32,7 @@ struct Convolution {
     const int64_t height = geometry.y.kernel;
     if (!has_row_runs())
       return {target, input, height * geometry.x.kernel, group_inputs(), group_outputs()};
-    return {target, input, height, bundle_width() * geometry.channels, bundle * group_outputs()};
+    return {target, input, height, bundle_width() * geometry.channels, bundle * group_outputs(), may_pair && bundle == 1};
   }
 };
 
@@ -52,11 +53,14 @@ Convolution describe(const Site& site) {
   return conv;
 }
 
+bool addend_is_dense(const Site& site) {
+  return !site.addend || site.graph.type(*site.addend).shape == site.output_type().shape;
+}
+
 int64_t choose_bundle(Convolution conv, const Site& site, Storage input) {
   const Slide& x = conv.geometry.x;
   const int64_t channels = conv.geometry.output_channels;
-  const bool addend_differs = site.addend && site.graph.type(*site.addend).shape.back() != channels;
-  if (!conv.has_row_runs() || x.kernel == 1 || addend_differs) return 1;
+  if (!conv.has_row_runs() || x.kernel == 1 || !addend_is_dense(site)) return 1;
   int64_t best = 1;
   double least = INFINITY;
   const int64_t most = std::min(x.output, 4 * site.target.lanes() / channels);
@@ -186,7 +190,7 @@ class Dense final : public Layer {
  private:
   void prepare_weights(const Site& site) {
     const Constant& source = *site.graph.constant(site.node.inputs[1]);
-    const std::string key = format("cpu panels {} {} {} {} {} {} {}", site.target.isa,
+    const std::string key = format("cpu panels {} {} {} {} {} {} {} {}", site.target.isa, product_.input_size(),
                                    product_.group(), conv_.groups, product_.run_length(),
                                    conv_.bundle, conv_.geometry.x.stride, conv_.weights_transposed);
     weights_ = source.derive<PackedWeights>(
@@ -238,7 +242,7 @@ class Dense final : public Layer {
     chunk_rows_ =
         std::min(ceil_div(product_.block_pixels() * conv_.bundle, g.x.output), g.y.output);
     const int64_t staged_rows = (chunk_rows_ - 1) * g.y.stride + g.y.reach();
-    staging_offset_ = reserve_scratch(staged_rows * staged_row_bytes_ + sizeof(int32_t));
+    staging_offset_ = reserve_scratch(staged_rows * staged_row_bytes_ + product_.group() * product_.input_size());
   }
 
   /// Returns the input rows that `chunk` reads, consecutive, padded and of the kernel's width.
@@ -353,6 +357,8 @@ LayerPtr make_dense(const Site& site) {
   if (!is_matrix || !site.graph.constant(site.node.inputs[1])) return nullptr;
   const Storage storage = storage_of(site.input_type(0)).value();
   Convolution conv = describe(site);
+  conv.may_pair = site.output_type().dtype == site.input_type(0).dtype && addend_is_dense(site) &&
+                  site.output_type().shape.back() < 2 * site.target.lanes() && surely_fits_32_bits(site);
   conv.bundle = choose_bundle(conv, site, storage);
   return std::make_unique<Dense>(site, conv, storage);
 }

@@ -162,6 +162,7 @@ class Sliding final : public Depthwise {
       }
     }
     parameters_ = pack_parameters(problem, starts, taps);
+    streams_ = problem.site.input_type(0).bytes() > 4 * problem.site.target.l2_bytes;
     step.kernel = "sliding depthwise";
   }
 
@@ -184,12 +185,15 @@ class Sliding final : public Depthwise {
         sources[tap] = geometry_.y.inside(source) ? call.input(0, first_input_row + source)
                                                   : padding_row_.data();
       }
+      const int64_t next = geometry_.y.source(y + 1, row.kernel - 1);
+      row.upcoming = streams_ && geometry_.y.inside(next) ? call.input(0, first_input_row + next) : nullptr;
       kernels_->sliding_depthwise(row);
     });
   }
 
  private:
   std::vector<std::byte> padding_row_;
+  bool streams_ = false;  // The rows may come from far out in the memory hierarchy.
 };
 
 /// Keeps the padded rows of one window in scratch memory. A row is split into as many phases as the

@@ -13,13 +13,29 @@ constexpr int64_t pixel_granule = 24;
 constexpr int64_t safe_depth = 256;
 constexpr int64_t widest_panel = 64;
 
+/// For one pixel and one group: two multiplies a cycle, unless the loads take longer.
+double cycles_per_step(int64_t vectors) { return vectors == 1 ? 0.65 : static_cast<double>(vectors) / 2; }
+
+bool pairing_pays(const ProductKernels& kernels, int64_t lanes, int64_t runs, int64_t run_length, int64_t channels) {
+  const int64_t halves = channels / (lanes / 2);
+  if (channels % (lanes / 2) != 0 || halves > kernels.paired_vectors) return false;
+  // Reading past a run of floats would multiply whatever is there by zero, and it may be infinite.
+  if (kernels.group == 1 && run_length % 2 != 0) return false;
+  const auto cycles = [&](int64_t depth, int64_t vectors) {
+    return static_cast<double>(runs * ceil_div(run_length, depth)) * cycles_per_step(vectors);
+  };
+  return cycles(int64_t{2} * kernels.group, halves) + 0.5 * static_cast<double>(halves) <
+         cycles(kernels.group, ceil_div(channels, lanes));
+}
+
 }  // namespace
 
 Product::Product(const Target& target, Storage input, int64_t runs, int64_t run_length,
-                 int64_t channels)
+                 int64_t channels, bool may_pair)
     : kernels_(&target.products(input)),
       vector_kernels_(target.vectors),
-      lanes_(target.lanes()),
+      pairing_(may_pair && pairing_pays(*kernels_, target.lanes(), runs, run_length, channels) ? 2 : 1),
+      lanes_(target.lanes() / pairing_),
       runs_(runs),
       run_length_(run_length),
       channels_(channels),
@@ -29,6 +45,7 @@ Product::Product(const Target& target, Storage input, int64_t runs, int64_t run_
   for (int64_t panel = 0; panel <= panels; ++panel) {
     panel_starts_.push_back(vectors_ * panel / panels * lanes_);
   }
+  streams_weights_ = packed_bytes() > target.l2_bytes / 8;
   // With all the weights in L1, a block's inputs and outputs should stay there too.
   const size_t budget =
       packed_bytes() <= target.l1_bytes / 3 ? target.l1_bytes / 3 : target.l2_bytes / 4;
@@ -40,14 +57,21 @@ Product::Product(const Target& target, Storage input, int64_t runs, int64_t run_
 
 double Product::cycles_per_pixel() const {
   const auto words = static_cast<double>(ceil_div(depth(), group()));
-  const auto vectors = static_cast<double>(vectors_);
-  // Two multiplies or two loads a cycle, and then the epilogue.
-  return words * std::max(vectors, 1.25) / 2 + static_cast<double>(runs_) / 4 +
-         vectors * (group() == 1 ? 1 : 1.5) + 1;
+  const double epilogue = static_cast<double>(vectors_) * (weight_size() == 4 ? 1 : 1.5) + 1;
+  return words * cycles_per_step(vectors_) + static_cast<double>(runs_) / 4 + epilogue;
 }
 
 std::string_view Product::kernel_name() const {
-  return group() == 1 ? "gemm f32" : group() == 2 ? "gemm i16" : "gemm i8";
+  return input_size() == 4 ? "gemm f32" : input_size() == 2 ? "gemm i16" : "gemm i8";
+}
+
+void Product::prefetch(Gemm& job, const std::byte* upcoming) const {
+  // Each of the tiles fetches its share. Where they are few, the hardware is left to fetch the rest.
+  constexpr int64_t tile_rows = 6;
+  const auto step_bytes = static_cast<int64_t>(kernels_->panel_vectors * lanes_ * group() * weight_size());
+  job.upcoming = upcoming;
+  const int64_t tiles = std::max<int64_t>(job.patches.pixels / tile_rows, 1);
+  job.upcoming_step = upcoming ? std::min<int64_t>(ceil_div(step_bytes, tiles), 128) : 0;
 }
 
 /// Calls `body(channels, panel's memory, bytes for each group of depth)`.
@@ -79,23 +103,23 @@ void Product::pack_transposed(const std::byte* matrix, std::byte* packed) const 
 }
 
 Product::Terms Product::arrange(const ChannelTerms& terms, int64_t first, int64_t period) const {
-  const auto spread = [&]<class From, class To>(const std::vector<From>& from,
-                                                std::vector<To>& to) {
+  // A paired Gemm has a zero after each channel's term, but for the multipliers, which it has twice.
+  const auto spread = [&]<class From, class To>(const std::vector<From>& from, std::vector<To>& to, int64_t step) {
     if (from.empty()) return;
-    to.resize(padded_channels());
-    for (int64_t start = 0; start < channels_; start += period) {
-      for (int64_t i = 0; i < period; ++i) to[start + i] = static_cast<To>(from[first + i]);
+    to.resize(padded_channels() * pairing_);
+    for (int64_t start = 0; start < channels_ * pairing_ / step; start += period) {
+      for (int64_t i = 0; i < period; ++i) to[(start + i) * step] = static_cast<To>(from[first + i]);
     }
   };
   Terms arranged;
   if (terms.fits_32_bits) {
-    spread(terms.bias, arranged.bias);
+    spread(terms.bias, arranged.bias, pairing_);
   } else {
-    spread(terms.bias, arranged.wide_bias);
+    spread(terms.bias, arranged.wide_bias, 1);
     arranged.bias.resize(padded_channels());
   }
-  spread(terms.multipliers, arranged.multipliers);
-  spread(terms.weight_zero_points, arranged.weight_zero_points);
+  spread(terms.multipliers, arranged.multipliers, 1);
+  spread(terms.weight_zero_points, arranged.weight_zero_points, pairing_);
   return arranged;
 }
 
@@ -113,6 +137,7 @@ void Product::multiply(const Gemm& job, const Terms& terms, Range panels,
   const auto* wide_bias = job.bias ? static_cast<const int64_t*>(job.bias) : terms.wide_bias.data();
   const size_t output_size = size_of(job.encoding.storage);
   Gemm piece = job;
+  piece.is_paired = pairing_ == 2;
   for (int64_t first = 0; first < job.patches.pixels; first += block_pixels_) {
     Patches& patches = piece.patches;
     patches.pixels = std::min(block_pixels_, job.patches.pixels - first);
@@ -129,6 +154,7 @@ void Product::multiply(const Gemm& job, const Terms& terms, Range panels,
       piece.channels = end - channel;
       piece.panel = job.panel + channel * channel_bytes_;
       piece.bias = bias + channel;
+      if (streams_weights_) prefetch(piece, panel + 1 < panels.end ? job.panel + panel_offset(panel + 1) : nullptr);
       if (!terms.multipliers.empty()) piece.multipliers = &terms.multipliers[channel];
       if (!terms.weight_zero_points.empty())
         piece.weight_zero_points = &terms.weight_zero_points[channel];

@@ -13,17 +13,20 @@ namespace ulna::cpu {
 /// Multiplies patches by a matrix of any width, cut into the panels that the GEMM kernel takes.
 class Product {
  public:
-  /// Each patch is `runs` runs of `run_length` inputs.
-  Product(const Target& target, Storage input, int64_t runs, int64_t run_length, int64_t channels);
+  /// Each patch is `runs` runs of `run_length` inputs. `may_pair` promises what Gemm::is_paired asks
+  /// of the output, and sums that fit 32 bits.
+  Product(const Target& target, Storage input, int64_t runs, int64_t run_length, int64_t channels,
+          bool may_pair = false);
 
-  int group() const { return kernels_->group; }
-  size_t input_size() const { return 4 / group(); }
-  size_t weight_size() const { return group() == 1 ? 4 : 1; }
+  /// How many inputs the kernel reads at a time.
+  int group() const { return kernels_->group * pairing_; }
+  size_t input_size() const { return 4 / kernels_->group; }
+  size_t weight_size() const { return kernels_->group == 1 ? 4 : 1; }
   int64_t run_length() const { return run_length_; }
   int64_t channels() const { return channels_; }
   /// A channel's weights, with each run padded to whole groups.
   int64_t depth() const { return runs_ * round_up(run_length_, group()); }
-  int64_t padded_channels() const { return vectors_ * lanes_; }
+  int64_t padded_channels() const { return round_up(channels_, lanes_); }
   int64_t panel_count() const { return std::ssize(panel_starts_) - 1; }
   size_t packed_bytes() const { return padded_channels() * depth() * weight_size(); }
   /// How many pixels to take through all the panels before going on.
@@ -52,24 +55,30 @@ class Product {
   /// addend, the output and its encoding. A bias set there replaces whichever `terms` uses.
   void multiply(const Gemm& job, const Terms& terms, Range panels, std::byte* scratch) const;
 
- private:
   /// The channels of a panel, without the padding.
   Range panel_channels(int64_t panel) const {
     return {panel_starts_[panel], std::min(panel_starts_[panel + 1], channels_)};
   }
+  size_t panel_offset(int64_t panel) const { return panel_starts_[panel] * channel_bytes_; }
+  /// Makes `job`, which is for one panel, fetch another as large from `upcoming`.
+  void prefetch(Gemm& job, const std::byte* upcoming) const;
+
+ private:
   template <class Body>
   void for_each_panel(std::byte* packed, const Body& body) const;
   void multiply_wide(const Gemm& job, const int64_t* bias, std::byte* scratch) const;
 
   const ProductKernels* kernels_;
   const VectorKernels* vector_kernels_;
-  int64_t lanes_;
+  int pairing_;    // 2 for a paired Gemm, and otherwise 1.
+  int64_t lanes_;  // The channels in a vector.
   int64_t runs_;
   int64_t run_length_;
   int64_t channels_;
   int64_t vectors_;
   size_t channel_bytes_;  // Of packed weights.
   int64_t block_pixels_ = 0;
+  bool streams_weights_ = false;  // They are too large to stay in L2 from one run to the next.
   std::vector<int64_t> panel_starts_;
 };
 

@@ -1,0 +1,236 @@
+// Float 3x3 convolution by Winograd's method. A block of tiles is transformed, each position of the
+// transform is one small GEMM over those tiles, and the results are transformed back.
+#include <array>
+
+#include "backends/cpu/layers/geometry.h"
+#include "backends/cpu/layers/layers.h"
+#include "backends/cpu/layers/product.h"
+#include "backends/cpu/layers/storage.h"
+#include "core/memory.h"
+#include "core/text.h"
+
+namespace ulna::cpu {
+namespace {
+
+/// Weights that come from main memory arrive at about this rate.
+constexpr double weight_bytes_per_cycle = 10;
+
+/// One way to cover the output with tiles.
+struct Tiling {
+  Tiling(const Target& target, const Geometry& geometry, int tile_size)
+      : size(tile_size),
+        positions((size + 2) * (size + 2)),
+        across(ceil_div(geometry.x.output, size)),
+        down(ceil_div(geometry.y.output, size)),
+        count(geometry.batch * across * down),
+        product(target, Storage::floats, 1, geometry.channels, geometry.output_channels) {
+    const int64_t vectors = ceil_div(geometry.channels, target.lanes()) + product.padded_channels() / target.lanes();
+    constexpr double cycles_per_transformed_vector = 3;
+    const double per_position = product.cycles_per_pixel() + cycles_per_transformed_vector * static_cast<double>(vectors);
+    constexpr double cycles_per_gemm = 100;
+    const double gemms = static_cast<double>(product.panel_count()) * cycles_per_gemm;
+    cycles = static_cast<double>(positions) * (static_cast<double>(count) * per_position + gemms);
+  }
+
+  size_t weight_bytes() const { return positions * product.packed_bytes(); }
+
+  int size;
+  int64_t positions;
+  int64_t across;
+  int64_t down;
+  int64_t count;
+  Product product;  ///< Of one position.
+  double cycles = 0;
+};
+
+/// Fetching the weights overlaps the arithmetic, but not perfectly.
+double with_weights(double cycles, size_t weight_bytes) {
+  const double fetching = static_cast<double>(weight_bytes) / weight_bytes_per_cycle;
+  return std::max(cycles, fetching) + std::min(cycles, fetching) / 3;
+}
+
+/// Lays the weights out as [panel][position][the panel of that position's matrix].
+std::shared_ptr<std::byte> transform_weights(const Tensor& weights, const Tiling& tiling, const Target& target) {
+  const int64_t inputs = weights.shape()[3];
+  auto transformed = allocate(tiling.weight_bytes());
+  for (int64_t panel = 0; panel < tiling.product.panel_count(); ++panel) {
+    const Range channels = tiling.product.panel_channels(panel);
+    const Product direct(target, Storage::floats, 9, inputs, channels.size());
+    const std::shared_ptr<std::byte> taps = allocate(direct.packed_bytes());
+    direct.pack(weights.bytes() + channels.begin * direct.depth() * sizeof(float), taps.get());
+    const int64_t count = inputs * direct.padded_channels();
+    auto* to = as<float>(transformed.get() + tiling.positions * tiling.product.panel_offset(panel));
+    target.vectors->winograd_weights(taps.get(), count * 4, {tiling.size, count, to, count * 4});
+  }
+  return transformed;
+}
+
+class Winograd final : public Layer {
+ public:
+  Winograd(const Site& site, const Geometry& geometry, const Tiling& tiling)
+      : geometry_(geometry),
+        tiling_(tiling),
+        kernels_(site.target.vectors),
+        gemm_(site.target.float_products->gemm),
+        encoding_(encoding_of(site.output_type(), site.low, site.high)),
+        bias_(tiling.product.arrange(ChannelTerms(site, {}), 0, geometry.output_channels).bias),
+        input_step_(round_up(geometry.channels, site.target.lanes()) * 4),
+        panel_step_(site.target.float_products->panel_vectors * site.target.lanes() * 4),
+        zeros_(std::max(input_step_, panel_step_)) {
+    const Constant& source = *site.graph.constant(site.node.inputs[1]);
+    weights_ = source.derive<std::shared_ptr<std::byte>>(
+        format("cpu winograd {} {}", site.target.isa, tiling.size),
+        [&] { return transform_weights(source.value(), tiling, site.target); });
+
+    // A block's transforms should stay in L2, but each block fetches all the weights again.
+    const auto fitting = static_cast<int64_t>(site.target.l2_bytes / 3) / (tiling.positions * (input_step_ + panel_step_));
+    const int64_t fewest = tiling.weight_bytes() > site.target.l2_bytes ? 32 : 24;
+    block_ = std::min(std::clamp<int64_t>(fitting / 12 * 12, fewest, 48), tiling.count);
+    reserve_scratch(tiling.positions * position_step(input_step_));
+    products_offset_ = reserve_scratch(tiling.positions * position_step(panel_step_));
+
+    inputs = {Operand::whole(site.node.inputs[0])};
+    if (site.addend) inputs.push_back(Operand::whole(*site.addend));
+    weight_bytes = tiling.weight_bytes();
+    cycles = tiling.cycles;
+    divides_panels_ = tiling.count <= block_ && tiling.product.panel_count() > 1;
+    max_parts = divides_panels_ ? tiling.product.panel_count() : tiling.count;
+    step.kernel = tiling.size == 2 ? "winograd 2x2" : "winograd 4x4";
+    step.multiply_adds = geometry.output_rows() * geometry.x.output * site.input_type(1).elements();
+  }
+
+  void run(const Call& call) const override {
+    const int64_t panel_count = tiling_.product.panel_count();
+    const Range panels = divides_panels_ ? call.my_part(panel_count) : Range{0, panel_count};
+    const Range tiles = divides_panels_ ? Range{0, tiling_.count} : call.my_part(tiling_.count);
+    const int64_t blocks = ceil_div(tiles.size(), block_);
+    const int64_t even_block = std::min(round_up(ceil_div(tiles.size(), blocks), 4), block_);
+    for (int64_t first = tiles.begin; first < tiles.end; first += even_block) {
+      const Range block = {first, std::min(first + even_block, tiles.end)};
+      transform_inputs(call, block);
+      for (int64_t panel = panels.begin; panel < panels.end; ++panel) {
+        multiply(call, block.size(), panel);
+        transform_outputs(call, block, tiling_.product.panel_channels(panel));
+      }
+    }
+  }
+
+ private:
+  struct Corner {
+    int64_t image;
+    int64_t y;
+    int64_t x;
+  };
+
+  /// One line more than a power of two, so that the positions fall in different sets of the cache.
+  ptrdiff_t position_step(ptrdiff_t tile_step) const { return round_up(block_ * tile_step, 128) + 64; }
+
+  Corner corner(int64_t tile) const {
+    const int64_t row = tile / tiling_.across;
+    return {row / tiling_.down, row % tiling_.down * tiling_.size, tile % tiling_.across * tiling_.size};
+  }
+
+  void transform_inputs(const Call& call, Range block) const {
+    const Geometry& g = geometry_;
+    const int side = tiling_.size + 2;
+    const std::byte* const input = call.input(0);
+    std::array<const std::byte*, 36> pixels{};
+    for (int64_t tile = block.begin; tile < block.end; ++tile) {
+      const auto [image, top, left] = corner(tile);
+      auto* pixel = pixels.data();
+      for (int64_t y = g.y.source(top); y < g.y.source(top) + side; ++y) {
+        for (int64_t x = g.x.source(left); x < g.x.source(left) + side; ++x) {
+          const int64_t index = (image * g.y.input + y) * g.x.input + x;
+          *pixel++ = g.y.inside(y) && g.x.inside(x) ? input + index * g.channels * 4 : zeros_.data();
+        }
+      }
+      auto* to = as<float>(call.scratch + (tile - block.begin) * input_step_);
+      kernels_->winograd_input(pixels.data(), {tiling_.size, g.channels, to, position_step(input_step_)});
+    }
+  }
+
+  void multiply(const Call& call, int64_t tiles, int64_t panel) const {
+    const Product& product = tiling_.product;
+    const size_t panel_bytes = product.panel_offset(panel + 1) - product.panel_offset(panel);
+    constexpr ptrdiff_t only_run = 0;
+    Gemm job{.patches = {.row = call.scratch, .pixels = tiles, .width = tiles, .pixel_step = input_step_,
+                         .runs = &only_run, .run_count = 1, .run_length = geometry_.channels},
+             .channels = round_up<int64_t>(product.panel_channels(panel).size(), kernels_->lanes),
+             .panel = weights_->get() + tiling_.positions * product.panel_offset(panel),
+             .bias = zeros_.data(),
+             .output = call.scratch + products_offset_,
+             .output_step = panel_step_};
+    product.prefetch(job, job.panel + panel_bytes);
+    for (int64_t position = 0; position < tiling_.positions; ++position) {
+      gemm_(job);
+      job.patches.row += position_step(input_step_);
+      job.output += position_step(panel_step_);
+      job.panel += panel_bytes;
+      job.upcoming = job.panel + panel_bytes;
+    }
+  }
+
+  void transform_outputs(const Call& call, Range block, Range channels) const {
+    const Geometry& g = geometry_;
+    WinogradOutput to{.pixel_step = g.output_channels * 4,
+                      .row_step = g.x.output * g.output_channels * 4,
+                      .bias = reinterpret_cast<const float*>(&bias_[channels.begin]),
+                      .encoding = encoding_};
+    for (int64_t tile = block.begin; tile < block.end; ++tile) {
+      const auto [image, y, x] = corner(tile);
+      const ptrdiff_t offset = (image * g.y.output + y) * to.row_step + x * to.pixel_step + channels.begin * 4;
+      to.output = call.output() + offset;
+      if (inputs.size() > 1) to.addend = call.input(1) + offset;
+      to.height = static_cast<int>(std::min<int64_t>(tiling_.size, g.y.output - y));
+      to.width = static_cast<int>(std::min<int64_t>(tiling_.size, g.x.output - x));
+      auto* from = as<float>(call.scratch + products_offset_ + (tile - block.begin) * panel_step_);
+      kernels_->winograd_output({tiling_.size, channels.size(), from, position_step(panel_step_)}, to);
+    }
+  }
+
+  Geometry geometry_;
+  Tiling tiling_;
+  const VectorKernels* kernels_;
+  void (*gemm_)(const Gemm&);
+  Encoding encoding_;
+  std::vector<int32_t> bias_;
+  ptrdiff_t input_step_;  // From one tile to the next, within a position.
+  ptrdiff_t panel_step_;
+  std::vector<std::byte> zeros_;
+  std::shared_ptr<const std::shared_ptr<std::byte>> weights_;
+  int64_t block_ = 0;
+  size_t products_offset_ = 0;
+  bool divides_panels_ = false;
+};
+
+}  // namespace
+
+LayerPtr make_winograd(const Site& site) {
+  const auto& op = site.op<ops::Conv>();
+  const TensorType& weights = site.input_type(1);
+  const Shape& output = site.output_type().shape;
+  if (weights.dtype != DType::float32 || op.groups != 1) return nullptr;
+  if (site.addend && site.graph.type(*site.addend).shape != output) return nullptr;
+  const Geometry g = Geometry::of(site.input_type(0).shape, output, weights.shape[1], weights.shape[2], op.window);
+  for (const Slide& slide : {g.y, g.x}) {
+    if (slide.kernel != 3 || slide.stride != 1 || slide.dilation != 1) return nullptr;
+  }
+  // The direct method fills the lanes of a narrow layer by bundling pixels.
+  if (4 * g.output_channels <= site.target.lanes()) return nullptr;
+
+  const Product direct(site.target, Storage::floats, 3, 3 * g.channels, g.output_channels, true);
+  const auto pixels = static_cast<double>(g.output_rows() * g.x.output);
+  constexpr double required_gain = 1.15;  // It costs memory and a little accuracy.
+  double least = with_weights(direct.cycles_per_pixel() * pixels, direct.packed_bytes()) / required_gain;
+  std::optional<Tiling> best;
+  for (const int size : {2, 4}) {
+    const Tiling tiling(site.target, g, size);
+    const double time = with_weights(tiling.cycles, tiling.weight_bytes());
+    if (time >= least) continue;
+    least = time;
+    best = tiling;
+  }
+  return best ? std::make_unique<Winograd>(site, g, *best) : nullptr;
+}
+
+}  // namespace ulna::cpu
