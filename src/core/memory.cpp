@@ -31,6 +31,12 @@ struct Descriptor {
   int number;
 };
 
+struct Unmap {
+  void operator()(void* mapping) const { munmap(mapping, bytes); }
+  size_t bytes;
+  bool is_file;
+};
+
 }  // namespace
 
 // Aligns by hand, as glibc's aligned_alloc bypasses the per-thread cache that makes malloc quick.
@@ -41,6 +47,32 @@ std::shared_ptr<std::byte> allocate(size_t bytes) {
   void* aligned = block;
   std::align(cache_line, bytes, aligned, space);
   return {static_cast<std::byte*>(aligned), [block](std::byte*) { std::free(block); }};
+}
+
+std::shared_ptr<std::byte> allocate_resident(size_t bytes) {
+  constexpr size_t smallest = size_t{64} << 10;
+  constexpr size_t huge_page = size_t{2} << 20;
+  if (bytes < smallest) return allocate(bytes);
+  const size_t alignment = bytes < huge_page ? 1 : huge_page;
+  size_t space = bytes + alignment - 1;
+  void* start = mmap(nullptr, space, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  require(start != MAP_FAILED, "out of memory: {} bytes were refused", bytes);
+  const std::shared_ptr<void> mapping(start, Unmap{space, false});
+  std::align(alignment, bytes, start, space);
+  // Both are hints. Where the system declines them, the pages arrive one at a time as they are
+  // used.
+  if (alignment == huge_page) madvise(start, bytes - bytes % huge_page, MADV_HUGEPAGE);
+  madvise(start, bytes, MADV_POPULATE_WRITE);
+  return {mapping, static_cast<std::byte*>(start)};
+}
+
+void release_file_pages(const std::shared_ptr<std::byte>& storage, size_t bytes) {
+  const auto* mapping = std::get_deleter<Unmap>(storage);
+  if (mapping == nullptr || !mapping->is_file) return;
+  static const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
+  if (bytes < 4 * page) return;
+  const size_t lead = reinterpret_cast<uintptr_t>(storage.get()) % page;
+  madvise(storage.get() - lead, bytes + lead, MADV_DONTNEED);
 }
 
 SharedBytes map_file(const std::filesystem::path& path) {
@@ -55,7 +87,7 @@ SharedBytes map_file(const std::filesystem::path& path) {
   void* start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.number, 0);
   if (start == MAP_FAILED) fail_with_errno();
   return {{static_cast<const std::byte*>(start), size},
-          std::shared_ptr<void>(start, [size](void* mapping) { munmap(mapping, size); })};
+          std::shared_ptr<void>(start, Unmap{size, true})};
 }
 
 SharedBytes copy_bytes(std::span<const std::byte> bytes) {

@@ -10,6 +10,10 @@ namespace ulna {
 /// Uninitialised memory that starts on a cache line. Throws Error if the system refuses.
 std::shared_ptr<std::byte> allocate(size_t bytes);
 
+/// As `allocate`, for memory that is about to be filled and will last, such as weights and arenas.
+/// A large block gets all its pages at once, and huge ones where the system has them.
+std::shared_ptr<std::byte> allocate_resident(size_t bytes);
+
 /// Read-only bytes, and what keeps them alive.
 struct SharedBytes {
   std::span<const std::byte> bytes;
@@ -18,6 +22,10 @@ struct SharedBytes {
 
 /// Maps a regular file. Throws Error with the system's reason; the caller names the file.
 SharedBytes map_file(const std::filesystem::path& path);
+
+/// If `storage` is part of a mapped file, stops `bytes` of it from counting as the process's memory
+/// until they are read again.
+void release_file_pages(const std::shared_ptr<std::byte>& storage, size_t bytes);
 
 SharedBytes copy_bytes(std::span<const std::byte> bytes);
 

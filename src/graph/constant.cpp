@@ -5,6 +5,7 @@
 #include <mutex>
 #include <optional>
 
+#include "core/memory.h"
 #include "ulna/ops/layout.h"
 
 namespace ulna {
@@ -39,6 +40,12 @@ int count_folds(const Constant& constant) {
 // A constant holds its inputs, but only observes what was made from it: that lives for as long as
 // some plan uses it.
 struct Constant::State {
+  /// Once weights are packed, their pages in the model file are rarely read again.
+  void release_sources() const {
+    if (kept) release_file_pages(kept->storage(), type.bytes());
+    for (const Constant& input : inputs) input.state_->release_sources();
+  }
+
   TensorType type;
   std::optional<Tensor> kept;
 
@@ -125,6 +132,7 @@ std::shared_ptr<const void> Constant::derive_erased(
   const auto holder = std::make_shared<Holder>(make(), *this);
   std::shared_ptr<const void> result(holder, holder->first.get());
   state_->derived[key] = result;
+  state_->release_sources();
   return result;
 }
 

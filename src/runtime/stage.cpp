@@ -48,7 +48,7 @@ PlanSummary Route::summary() const {
 std::byte* Workspace::Buffer::at_least(size_t bytes) {
   if (!memory_ || bytes > bytes_) {
     memory_.reset();
-    memory_ = allocate(bytes);
+    memory_ = allocate_resident(bytes);
     bytes_ = bytes;
   }
   return memory_.get();

@@ -44,7 +44,7 @@ class CostModel {
     double work = 0;
     double per_band = 0;
     size_t resident = 0;  // What stays in use from one band to the next.
-    size_t streamed = 0;  // What passes through rings.
+
     size_t largest = 0;
     size_t widest_row = 0;
     int64_t tallest = 0;
@@ -61,18 +61,20 @@ class CostModel {
       } else {
         largest = std::max(largest, vertex.bytes);
         widest_row = std::max(widest_row, vertex.row_bytes());
-        streamed += vertex.bytes;
       }
       tallest = std::max(tallest, layer.rows);
-      
+
       if (chain.first == last) continue;
       chain.bands = std::clamp<int64_t>(static_cast<int64_t>(largest / threads_ / target_.l1_bytes),
                                         1, ceil_div(tallest, threads_));
       // Whatever part of the working set does not fit in L2 is fetched again for each band.
-      const auto working = static_cast<double>(resident + 2 * std::max(widest_row, target_.l1_bytes));
-      const double missing = std::max(1 - 0.75 * static_cast<double>(target_.l2_bytes) / working, 0.0);
-      const double refetched = missing * static_cast<double>(streamed / threads_ + resident * chain.bands) / 12;
-      consider(Choice{chain, work / threads_ + refetched + per_band * static_cast<double>(chain.bands) +
+      const auto working =
+          static_cast<double>(resident + 2 * std::max(widest_row, target_.l1_bytes));
+      const double missing =
+          std::max(1 - 0.75 * static_cast<double>(target_.l2_bytes) / working, 0.0);
+      const double refetched = missing * static_cast<double>(resident * chain.bands) / 32;
+      consider(Choice{chain, work / threads_ + refetched +
+                                 per_band * static_cast<double>(chain.bands) +
                                  (threads_ > 1 ? fork_and_join : 0)});
     }
   }
@@ -87,7 +89,9 @@ class CostModel {
   double traffic(size_t bytes, int64_t tasks) const {
     const size_t share = bytes / tasks;
     if (share < target_.l2_bytes / 4) return 0;
-    const double bytes_per_cycle = share < target_.l2_bytes ? 24 : bytes < 8 * target_.l2_bytes ? 8 : 3;
+    const double bytes_per_cycle = share < target_.l2_bytes       ? 24
+                                   : bytes < 8 * target_.l2_bytes ? 8
+                                                                  : 3;
     return static_cast<double>(bytes) / bytes_per_cycle;
   }
 
@@ -97,7 +101,9 @@ class CostModel {
     const int64_t middle = vertex.layer->rows / 2;
     size_t bytes = 0;
     for (size_t i = 0; i < vertex.inputs.size(); ++i) {
-      if (!vertex.inputs[i].streams || (vertex.layer->inputs[i].is_in_step && vertex.inputs[i].producer + 1 == position)) continue;
+      if (!vertex.inputs[i].streams ||
+          (vertex.layer->inputs[i].is_in_step && vertex.inputs[i].producer + 1 == position))
+        continue;
       bytes += vertex.needs(i, {middle, middle + 1}).size() *
                vertices_[vertex.inputs[i].producer].row_bytes();
     }

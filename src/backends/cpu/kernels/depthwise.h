@@ -117,7 +117,8 @@ class Slider {
       S::finish(sums_[0], parameters_, encoder, addend, output, at, Whole{});
       if (upcoming_ != nullptr) {
         ULNA_UNROLL
-        for (int i = 0; i < Stride; ++i) __builtin_prefetch(upcoming_ + fetched_ * Stride + i * S::size, 0, 2);
+        for (int i = 0; i < Stride; ++i)
+          __builtin_prefetch(upcoming_ + fetched_ * Stride + i * S::size, 0, 2);
         __builtin_prefetch(output + end + fetched_, 1, 2);
         fetched_ += S::size;
       }

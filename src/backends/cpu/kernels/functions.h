@@ -29,10 +29,13 @@ struct SplitExp {
     biased = hn::BitCast(ints, shifted);
     // ln 2 in two parts, the first of which multiplies exactly.
     const Floats r = hn::MulAdd(n, splat(2.12194440e-4F), hn::MulAdd(n, splat(-0.693359375F), x));
-    rest = r * polynomial(r, 0x1.FFFFF6p-1F, 0x1.FFFDC6p-2F, 0x1.555A80p-3F, 0x1.573A1Ap-5F, 0x1.0F9F9Cp-7F);
+    rest = r * polynomial(r, 0x1.FFFFF6p-1F, 0x1.FFFDC6p-2F, 0x1.555A80p-3F, 0x1.573A1Ap-5F,
+                          0x1.0F9F9Cp-7F);
   }
 
-  static HWY_INLINE Floats power_of_two(Ints biased) { return hn::BitCast(floats, hn::ShiftLeft<23>(biased)); }
+  static HWY_INLINE Floats power_of_two(Ints biased) {
+    return hn::BitCast(floats, hn::ShiftLeft<23>(biased));
+  }
   /// 2^n for n from -126 to 127, with zero at -127 and infinity at 128.
   HWY_INLINE Floats power() const { return power_of_two(biased); }
 
@@ -94,7 +97,7 @@ HWY_INLINE Floats gated(Floats x, Floats gate) {
 HWY_INLINE Floats silu(Floats x) { return times_sigmoid(x, x); }
 
 HWY_INLINE Floats hard_swish(Floats x) {
-  return gated(x, hn::Min(hn::Max(x + splat(3), splat(0)), splat(6)) * splat(1.F / 6));
+  return gated(x, clamp_keeping_nan(x + splat(3), splat(0), splat(6)) * splat(1.F / 6));
 }
 
 HWY_INLINE Floats softplus(Floats x) {

@@ -48,7 +48,8 @@ class Tile {
  public:
   /// Computes the pixels from `first` on, for as long as whole tiles fit before `end`.
   /// Returns the next one.
-  static HWY_NOINLINE int64_t run(const Gemm& gemm, PatchCursor& cursor, const std::byte*& fetched, int64_t first, int64_t end) {
+  static HWY_NOINLINE int64_t run(const Gemm& gemm, PatchCursor& cursor, const std::byte*& fetched,
+                                  int64_t first, int64_t end) {
     TileEncoder encoder(gemm.encoding);
     const bool is_dense = Paired || (!hwy::IsFloat<T>() && gemm.channels == Vectors * lanes &&
                                      gemm.output_step == Vectors * lanes * sizeof(T));
@@ -85,7 +86,8 @@ class Tile {
     for (int v = 0; v < Vectors; ++v) {
       const Word bias = load(tag, as<std::byte>(gemm.bias) + v * vector_bytes);
       ULNA_UNROLL
-      for (int row = 0; row < Rows * chains; ++row) sums_[row][v] = row < Rows ? bias : hn::Zero(tag);
+      for (int row = 0; row < Rows * chains; ++row)
+        sums_[row][v] = row < Rows ? bias : hn::Zero(tag);
     }
     if constexpr (Products::group > 1) {
       if (HWY_LIKELY(gemm.patch_sums == nullptr)) return;
@@ -94,7 +96,8 @@ class Tile {
         const Ints patch_sum = hn::Set(ints, gemm.patch_sums[first + row]);
         ULNA_UNROLL
         for (int v = 0; v < Vectors; ++v) {
-          sums_[row][v] = sums_[row][v] - patch_sum * load(ints, gemm.weight_zero_points + v * lanes);
+          sums_[row][v] =
+              sums_[row][v] - patch_sum * load(ints, gemm.weight_zero_points + v * lanes);
         }
       }
     }
@@ -114,8 +117,12 @@ class Tile {
       const ptrdiff_t end = at + run_bytes;
       if constexpr (chains > 1) {
         while (at + word_bytes * chains < end) {
-          ULNA_UNROLL
-          for (int chain = 0; chain < chains; ++chain) step(patches, at, panel, chain);
+          step(patches, at, panel, 0);
+          step(patches, at, panel, 1);
+          if constexpr (chains == 4) {
+            step(patches, at, panel, 2);
+            step(patches, at, panel, 3);
+          }
         }
       }
       do {
@@ -142,8 +149,8 @@ class Tile {
     if constexpr (Rows == 1) {
       // One row waits on the weights alone, and the hardware fetches a lone stream a third slower.
       constexpr ptrdiff_t ahead = 3072;
-      ULNA_UNROLL
-      for (ptrdiff_t line = 0; line < step_bytes; line += 128) __builtin_prefetch(panel + ahead + line);
+      __builtin_prefetch(panel + ahead);
+      if constexpr (step_bytes > 128) __builtin_prefetch(panel + ahead + 128);
     }
     Word weights[Vectors];
     ULNA_UNROLL
@@ -185,7 +192,8 @@ class Tile {
       if constexpr (Paired) {
         const Word low = sum(2 * i);
         const Word high = sum(static_cast<int>(smaller(2 * i + 1, total - 1)));
-        values[i] = scaled(hn::ConcatEven(tag, high, low) + hn::ConcatOdd(tag, high, low), gemm.multipliers, i % Vectors);
+        values[i] = scaled(hn::ConcatEven(tag, high, low) + hn::ConcatOdd(tag, high, low),
+                           gemm.multipliers, i % Vectors);
       } else {
         values[i] = scaled(sum(i), gemm.multipliers, i % Vectors);
       }
@@ -193,9 +201,11 @@ class Tile {
     if (Products::group == 1 && gemm.addend != nullptr) {
       const auto* addend = as<float>(gemm.addend + first * gemm.addend_step);
       ULNA_UNROLL
-      for (int i = 0; i < count; ++i) values[i] = values[i] + load(floats, addend + i * lanes, elements - i * lanes);
+      for (int i = 0; i < count; ++i)
+        values[i] = values[i] + load(floats, addend + i * lanes, elements - i * lanes);
     }
-    encoder.template store_bounded<count>(values, as<T>(gemm.output + first * gemm.output_step), elements);
+    encoder.template store_bounded<count>(values, as<T>(gemm.output + first * gemm.output_step),
+                                          elements);
   }
 
   HWY_INLINE void store_rows(const Gemm& gemm, const TileEncoder& encoder, int64_t first) {
@@ -232,7 +242,7 @@ class Tile {
         }
       }
     };
-    gemm.addend_channels >= Vectors * lanes ? add_all(Whole{}) : add_all(gemm.addend_channels);
+    gemm.addend_channels >= Vectors* lanes ? add_all(Whole{}) : add_all(gemm.addend_channels);
   }
 
   Word sums_[Rows * chains][Vectors];
@@ -242,7 +252,8 @@ class Tile {
 template <class Products, class T, bool Paired, int Vectors>
 void run_tiles(const Gemm& job) {
   if constexpr (Vectors > 1) {
-    if (job.channels * (Paired ? 2 : 1) <= (Vectors - 1) * lanes) return run_tiles<Products, T, Paired, Vectors - 1>(job);
+    if (job.channels * (Paired ? 2 : 1) <= (Vectors - 1) * lanes)
+      return run_tiles<Products, T, Paired, Vectors - 1>(job);
   }
   constexpr int rows = tile_rows(Vectors);
   const int64_t pixels = job.patches.pixels;
@@ -251,9 +262,11 @@ void run_tiles(const Gemm& job) {
   int64_t done = 0;
   if (pixels >= rows) {
     const bool trades_one = rows % 4 != 0 && (pixels % rows + rows) % 4 < pixels % rows % 4;
-    done = Tile<Products, T, rows, Vectors, Paired>::run(job, cursor, fetched, 0, pixels - (trades_one ? rows : 0));
+    done = Tile<Products, T, rows, Vectors, Paired>::run(job, cursor, fetched, 0,
+                                                         pixels - (trades_one ? rows : 0));
   }
-  if (pixels - done >= 4) done = Tile<Products, T, 4, Vectors, Paired>::run(job, cursor, fetched, done, pixels);
+  if (pixels - done >= 4)
+    done = Tile<Products, T, 4, Vectors, Paired>::run(job, cursor, fetched, done, pixels);
   if (pixels > done) Tile<Products, T, 1, Vectors, Paired>::run(job, cursor, fetched, done, pixels);
 }
 
@@ -266,7 +279,8 @@ void gemm(const Gemm& job) {
   if constexpr (Products::group == 1) {
     run_tiles<Products, float, false, panel_vectors>(job);
   } else {
-    with_stored_type(job.encoding.storage, [&]<class T>(T) { run_tiles<Products, T, false, panel_vectors>(job); });
+    with_stored_type(job.encoding.storage,
+                     [&]<class T>(T) { run_tiles<Products, T, false, panel_vectors>(job); });
   }
 }
 

@@ -60,11 +60,12 @@ struct Gemm {
   int64_t channels = 0;
   const std::byte* panel = nullptr;
   /// Gives each channel two neighbouring lanes, which take alternate groups, so that an odd number
-  /// of half vectors leaves none idle. Groups are then twice as deep; `bias` and `weight_zero_points`
-  /// have a zero after each channel; `multipliers` has the channels twice. The output and the addend
-  /// must be dense, and stored as the input is.
+  /// of half vectors leaves none idle. Groups are then twice as deep; `bias` and
+  /// `weight_zero_points` have a zero after each channel; `multipliers` has the channels twice. The
+  /// output and the addend must be dense, and stored as the input is.
   bool is_paired = false;
-  /// Weights to fetch into the cache meanwhile: up to 128 bytes at each step along the depth of a tile.
+  /// Weights to fetch into the cache meanwhile: up to 128 bytes at each step along the depth of a
+  /// tile.
   const std::byte* upcoming = nullptr;
   ptrdiff_t upcoming_step = 0;
   const void* bias = nullptr;          ///< float or int32, as the sums are.
@@ -257,7 +258,8 @@ struct VectorKernels {
   void (*transpose)(const Runs&, size_t size) = nullptr;
 
   /// The nine taps are `tap_step` apart.
-  void (*winograd_weights)(const std::byte* taps, ptrdiff_t tap_step, const WinogradTile&) = nullptr;
+  void (*winograd_weights)(const std::byte* taps, ptrdiff_t tap_step,
+                           const WinogradTile&) = nullptr;
   void (*winograd_input)(const std::byte* const* pixels, const WinogradTile&) = nullptr;
   void (*winograd_output)(const WinogradTile&, const WinogradOutput&) = nullptr;
 

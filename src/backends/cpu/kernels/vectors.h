@@ -53,7 +53,8 @@ HWY_INLINE hn::Vec<D> load(D d, const void* from, int64_t count) {
 }
 template <class D>
 HWY_INLINE void store(hn::Vec<D> value, D d, void* to, int64_t count) {
-  if (__builtin_constant_p(count) && count >= static_cast<int64_t>(hn::MaxLanes(d))) return store(value, d, to);
+  if (__builtin_constant_p(count) && count >= static_cast<int64_t>(hn::MaxLanes(d)))
+    return store(value, d, to);
   hn::BlendedStore(value, hn::FirstN(d, larger(count, 0)), d, as<hn::TFromD<D>>(to));
 }
 #else

@@ -30,17 +30,21 @@ struct Winograd<2> {
   }
 };
 
-/// Interpolates at 0, a, -a, b, -b and infinity. These points round far less than the usual 1 and 2.
+/// Interpolates at 0, a, -a, b, -b and infinity. These points round far less than the usual 1
+/// and 2.
 template <>
 struct Winograd<4> {
   static constexpr float a = 0.625F;
   static constexpr float b = 1.5F;
 
-  static HWY_INLINE Floats plus(Floats x, float factor, Floats y) { return hn::MulAdd(splat(factor), y, x); }
+  static HWY_INLINE Floats plus(Floats x, float factor, Floats y) {
+    return hn::MulAdd(splat(factor), y, x);
+  }
 
   static HWY_INLINE void weights(const Floats* w, Floats* out) {
     const auto at = [&](float p, float other) ULNA_INLINE_LAMBDA {
-      return plus(plus(w[0], p, w[1]), p * p, w[2]) * splat(1 / (2 * p * p * (p * p - other * other)));
+      return plus(plus(w[0], p, w[1]), p * p, w[2]) *
+             splat(1 / (2 * p * p * (p * p - other * other)));
     };
     out[0] = w[0] * splat(1 / (a * a * b * b));
     out[1] = at(a, b);
@@ -94,8 +98,8 @@ HWY_INLINE void transform_square(const Read& read, const Write& write) {
   }
 }
 
-/// Calls `body(Winograd, first channel, channels left, position)` for each vector of channels, where
-/// `position(y, x)` is that vector's address.
+/// Calls `body(Winograd, first channel, channels left, position)` for each vector of channels,
+/// where `position(y, x)` is that vector's address.
 template <class Body>
 HWY_INLINE void for_each_tile_vector(const WinogradTile& tile, const Body& body) {
   const auto run = [&]<int Size>(Winograd<Size> winograd) ULNA_INLINE_LAMBDA {
@@ -111,36 +115,43 @@ HWY_INLINE void for_each_tile_vector(const WinogradTile& tile, const Body& body)
 }
 
 inline void winograd_weights(const std::byte* taps, ptrdiff_t tap_step, const WinogradTile& tile) {
-  for_each_tile_vector(tile, [&]<int Size>(Winograd<Size>, int64_t at, int64_t /*count*/, auto position) {
-    transform_square<3, Size + 2, Winograd<Size>::weights>(
-        [&](int y, int x) ULNA_INLINE_LAMBDA { return load(floats, taps + (y * 3 + x) * tap_step + at * 4); },
-        [&](int y, int x, Floats value) ULNA_INLINE_LAMBDA { store(value, floats, position(y, x)); });
-  });
+  for_each_tile_vector(
+      tile, [&]<int Size>(Winograd<Size>, int64_t at, int64_t /*count*/, auto position) {
+        transform_square<3, Size + 2, Winograd<Size>::weights>(
+            [&](int y, int x)
+                ULNA_INLINE_LAMBDA { return load(floats, taps + (y * 3 + x) * tap_step + at * 4); },
+            [&](int y, int x, Floats value)
+                ULNA_INLINE_LAMBDA { store(value, floats, position(y, x)); });
+      });
 }
 
 inline void winograd_input(const std::byte* const* pixels, const WinogradTile& tile) {
-  for_each_tile_vector(tile, [&]<int Size>(Winograd<Size>, int64_t at, int64_t count, auto position) {
+  for_each_tile_vector(tile, [&]<int Size>(Winograd<Size>, int64_t at, int64_t count,
+                                           auto position) {
     transform_square<Size + 2, Size + 2, Winograd<Size>::input>(
-        [&](int y, int x) ULNA_INLINE_LAMBDA { return load(floats, pixels[y * (Size + 2) + x] + at * 4, count); },
-        [&](int y, int x, Floats value) ULNA_INLINE_LAMBDA { store(value, floats, position(y, x)); });
+        [&](int y, int x)
+            ULNA_INLINE_LAMBDA { return load(floats, pixels[y * (Size + 2) + x] + at * 4, count); },
+        [&](int y, int x, Floats value)
+            ULNA_INLINE_LAMBDA { store(value, floats, position(y, x)); });
   });
 }
 
 inline void winograd_output(const WinogradTile& tile, const WinogradOutput& arguments) {
   const WinogradOutput to = arguments;
   const Encoder<float> encoder(to.encoding);
-  for_each_tile_vector(tile, [&]<int Size>(Winograd<Size>, int64_t at, int64_t count, auto position) {
-    const Floats bias = load(floats, to.bias + at);
-    transform_square<Size + 2, Size, Winograd<Size>::output>(
-        [&](int y, int x) ULNA_INLINE_LAMBDA { return load(floats, position(y, x)); },
-        [&](int y, int x, Floats value) ULNA_INLINE_LAMBDA {
-          if (y >= to.height || x >= to.width) return;
-          const ptrdiff_t offset = y * to.row_step + x * to.pixel_step + at * 4;
-          value = value + bias;
-          if (to.addend != nullptr) value = value + load(floats, to.addend + offset, count);
-          store(encoder.clamp(value), floats, to.output + offset, count);
-        });
-  });
+  for_each_tile_vector(
+      tile, [&]<int Size>(Winograd<Size>, int64_t at, int64_t count, auto position) {
+        const Floats bias = load(floats, to.bias + at);
+        transform_square<Size + 2, Size, Winograd<Size>::output>(
+            [&](int y, int x) ULNA_INLINE_LAMBDA { return load(floats, position(y, x)); },
+            [&](int y, int x, Floats value) ULNA_INLINE_LAMBDA {
+              if (y >= to.height || x >= to.width) return;
+              const ptrdiff_t offset = y * to.row_step + x * to.pixel_step + at * 4;
+              value = value + bias;
+              if (to.addend != nullptr) value = value + load(floats, to.addend + offset, count);
+              store(encoder.clamp(value), floats, to.output + offset, count);
+            });
+      });
 }
 
 }  // namespace ulna::cpu::ULNA_ISA

@@ -9,31 +9,28 @@
 namespace ulna::cpu {
 namespace {
 
+/// Loops of this fixed length, with 16-bit sums, are ones that the compiler vectorises.
+constexpr int64_t block = 32;
+
 template <class T>
-std::vector<WeightSums> sum_weights_as(const Tensor& weights, bool channels_last) {
-  const std::span<const T> values = weights.values<T>();
-  const int64_t channels = channels_last ? weights.shape().back() : weights.shape()[0];
-  const int64_t depth = std::ssize(values) / channels;
-  const Quantization& quantization = weights.type().quantization;
-  std::vector<WeightSums> sums(channels);
-  const auto add = [](WeightSums& total, int32_t weight) {
-    total.sum += weight;
-    total.magnitude += std::abs(weight);
-  };
-  if (channels_last) {
-    for (int64_t k = 0; k < depth; ++k) {
-      for (int64_t c = 0; c < channels; ++c)
-        add(sums[c], values[k * channels + c] - quantization.zero_point(c));
+WeightSums sum_run(const T* weights, int64_t count, int16_t zero_point) {
+  WeightSums total;
+  const auto add = [&](const T* some, auto length) {
+    int16_t sum = 0;
+    int16_t magnitude = 0;
+    for (int64_t i = 0; i < length; ++i) {
+      const auto weight = static_cast<int16_t>(some[i] - zero_point);
+      sum = static_cast<int16_t>(sum + weight);
+      magnitude = static_cast<int16_t>(magnitude + std::max(weight, static_cast<int16_t>(-weight)));
     }
-    return sums;
-  }
-  for (int64_t channel = 0; channel < channels; ++channel) {
-    const int32_t zero_point = quantization.zero_point(channel);
-    WeightSums total;
-    for (const T value : values.subspan(channel * depth, depth)) add(total, value - zero_point);
-    sums[channel] = total;
-  }
-  return sums;
+    total.sum += sum;
+    total.magnitude += magnitude;
+  };
+  int64_t done = 0;
+  for (; done + block <= count; done += block)
+    add(weights + done, std::integral_constant<int64_t, block>{});
+  add(weights + done, count - done);
+  return total;
 }
 
 std::vector<int64_t> read_bias(const Site& site, int64_t channels) {
@@ -54,10 +51,17 @@ std::vector<int64_t> read_bias(const Site& site, int64_t channels) {
 
 }  // namespace
 
-std::vector<WeightSums> sum_weights(const Tensor& weights, bool channels_last) {
-  if (weights.dtype() == DType::int8) return sum_weights_as<int8_t>(weights, channels_last);
-  if (weights.dtype() == DType::uint8) return sum_weights_as<uint8_t>(weights, channels_last);
-  return {};
+std::vector<WeightSums> sum_weights(const Tensor& weights) {
+  if (!is_8_bit(weights.dtype())) return {};
+  const int64_t depth = weights.type().elements() / weights.shape()[0];
+  std::vector<WeightSums> sums(weights.shape()[0]);
+  for (int64_t channel = 0; channel < std::ssize(sums); ++channel) {
+    const std::byte* run = weights.bytes() + channel * depth;
+    const auto zero_point = static_cast<int16_t>(weights.type().quantization.zero_point(channel));
+    sums[channel] = weights.dtype() == DType::int8 ? sum_run(as<int8_t>(run), depth, zero_point)
+                                                   : sum_run(as<uint8_t>(run), depth, zero_point);
+  }
+  return sums;
 }
 
 bool surely_fits_32_bits(const Site& site) {

@@ -19,8 +19,8 @@ struct WeightSums {
   int64_t magnitude = 0;  ///< The sum of absolute values.
 };
 
-/// For weights whose first axis is the output channel, or else whose last is.
-std::vector<WeightSums> sum_weights(const Tensor& weights, bool channels_last);
+/// For weights whose first axis is the output channel. Floats give none.
+std::vector<WeightSums> sum_weights(const Tensor& weights);
 
 /// As ChannelTerms::fits_32_bits, but for any weights of that shape, so without reading them.
 bool surely_fits_32_bits(const Site& site);

@@ -32,7 +32,12 @@ struct Convolution {
     const int64_t height = geometry.y.kernel;
     if (!has_row_runs())
       return {target, input, height * geometry.x.kernel, group_inputs(), group_outputs()};
-    return {target, input, height, bundle_width() * geometry.channels, bundle * group_outputs(), may_pair && bundle == 1};
+    return {target,
+            input,
+            height,
+            bundle_width() * geometry.channels,
+            bundle * group_outputs(),
+            may_pair && bundle == 1};
   }
 };
 
@@ -77,24 +82,29 @@ int64_t choose_bundle(Convolution conv, const Site& site, Storage input) {
   return best;
 }
 
+Tensor transposed(const Tensor& matrix, const Target& target) {
+  const int64_t rows = matrix.shape()[0];
+  const int64_t columns = matrix.shape()[1];
+  const auto size = static_cast<ptrdiff_t>(size_of(matrix.dtype()));
+  Tensor result({matrix.dtype(), {columns, rows}, matrix.type().quantization.along(0)});
+  target.vectors->transpose({result.bytes(), rows * size, matrix.bytes(), columns * size, rows,
+                             static_cast<size_t>(columns * size)},
+                            size);
+  return result;
+}
+
 /// The weights of all groups as one matrix [channels, depth] of floats or int8.
 Tensor flatten(Tensor weights, const Convolution& conv, const Product& product,
                const Target& target) {
   const size_t size = product.weight_size();
   const int64_t outputs = conv.geometry.output_channels;
   const int64_t depth = weights.type().elements() / outputs;
-  const auto row_bytes = static_cast<ptrdiff_t>(depth * size);
+
   const TensorType original = weights.type();
   const auto blank = [&](int64_t rows, int64_t columns) {
     return Tensor({size == 1 ? DType::int8 : DType::float32, {rows, columns}});
   };
-  if (conv.weights_transposed) {
-    Tensor upright = blank(outputs, depth);
-    target.vectors->transpose({upright.bytes(), row_bytes, weights.bytes(),
-                               static_cast<ptrdiff_t>(outputs * size), depth, outputs * size},
-                              size);
-    weights = upright;
-  }
+
   if (weight_shift(original) != 0) {
     Tensor shifted = blank(outputs, depth);
     target.vectors->flip_signs(weights.bytes(), shifted.bytes(), outputs * depth);
@@ -124,14 +134,15 @@ struct PackedWeights {
   std::vector<WeightSums> sums;
 };
 
-PackedWeights pack(const Tensor& weights, const Convolution& conv, const Product& product,
+PackedWeights pack(Tensor weights, const Convolution& conv, const Product& product,
                    const Target& target) {
-  PackedWeights packed{allocate(conv.groups * product.packed_bytes()),
-                       sum_weights(weights, conv.weights_transposed)};
+  PackedWeights packed{allocate_resident(conv.groups * product.packed_bytes())};
   if (conv.weights_transposed && product.group() == 1) {
     product.pack_transposed(weights.bytes(), packed.panels.get());
     return packed;
   }
+  if (conv.weights_transposed) weights = transposed(weights, target);
+  packed.sums = sum_weights(weights);
   const Tensor matrix = flatten(weights, conv, product, target);
   const size_t group_bytes = matrix.type().bytes() / conv.groups;
   for (int64_t group = 0; group < conv.groups; ++group) {
@@ -190,9 +201,10 @@ class Dense final : public Layer {
  private:
   void prepare_weights(const Site& site) {
     const Constant& source = *site.graph.constant(site.node.inputs[1]);
-    const std::string key = format("cpu panels {} {} {} {} {} {} {} {}", site.target.isa, product_.input_size(),
-                                   product_.group(), conv_.groups, product_.run_length(),
-                                   conv_.bundle, conv_.geometry.x.stride, conv_.weights_transposed);
+    const std::string key =
+        format("cpu panels {} {} {} {} {} {} {} {}", site.target.isa, product_.input_size(),
+               product_.group(), conv_.groups, product_.run_length(), conv_.bundle,
+               conv_.geometry.x.stride, conv_.weights_transposed);
     weights_ = source.derive<PackedWeights>(
         key, [&] { return pack(source.value(), conv_, product_, site.target); });
     const ChannelTerms terms(site, weights_->sums);
@@ -242,7 +254,8 @@ class Dense final : public Layer {
     chunk_rows_ =
         std::min(ceil_div(product_.block_pixels() * conv_.bundle, g.x.output), g.y.output);
     const int64_t staged_rows = (chunk_rows_ - 1) * g.y.stride + g.y.reach();
-    staging_offset_ = reserve_scratch(staged_rows * staged_row_bytes_ + product_.group() * product_.input_size());
+    staging_offset_ =
+        reserve_scratch(staged_rows * staged_row_bytes_ + product_.group() * product_.input_size());
   }
 
   /// Returns the input rows that `chunk` reads, consecutive, padded and of the kernel's width.
@@ -358,7 +371,8 @@ LayerPtr make_dense(const Site& site) {
   const Storage storage = storage_of(site.input_type(0)).value();
   Convolution conv = describe(site);
   conv.may_pair = site.output_type().dtype == site.input_type(0).dtype && addend_is_dense(site) &&
-                  site.output_type().shape.back() < 2 * site.target.lanes() && surely_fits_32_bits(site);
+                  site.output_type().shape.back() < 2 * site.target.lanes() &&
+                  surely_fits_32_bits(site);
   conv.bundle = choose_bundle(conv, site, storage);
   return std::make_unique<Dense>(site, conv, storage);
 }

@@ -186,7 +186,8 @@ class Sliding final : public Depthwise {
                                                   : padding_row_.data();
       }
       const int64_t next = geometry_.y.source(y + 1, row.kernel - 1);
-      row.upcoming = streams_ && geometry_.y.inside(next) ? call.input(0, first_input_row + next) : nullptr;
+      row.upcoming =
+          streams_ && geometry_.y.inside(next) ? call.input(0, first_input_row + next) : nullptr;
       kernels_->sliding_depthwise(row);
     });
   }
@@ -321,7 +322,7 @@ LayerPtr make_depthwise(const Site& site) {
   if (site.addend && site.graph.type(*site.addend).shape != output.shape) return nullptr;
 
   const Tensor weights = site.graph.constant(site.node.inputs[1])->value();
-  ChannelTerms terms(site, sum_weights(weights, false));
+  ChannelTerms terms(site, sum_weights(weights));
   if (!terms.fits_32_bits) return nullptr;
   Storage arithmetic = storage_of(input).value();
   if (arithmetic == Storage::bytes && !fit_bytes(weights, terms)) arithmetic = Storage::shorts;

@@ -36,7 +36,7 @@ struct Site {
 using LayerPtr = std::unique_ptr<Layer>;
 
 LayerPtr make_dense(const Site& site);          ///< Conv, or MatMul with a constant matrix.
-LayerPtr make_winograd(const Site& site);  ///< Conv, where that is faster.
+LayerPtr make_winograd(const Site& site);       ///< Conv, where that is faster.
 LayerPtr make_depthwise(const Site& site);      ///< Conv.
 LayerPtr make_matmul(const Site& site);         ///< MatMul of any two tensors.
 LayerPtr make_packed_matmul(const Site& site);  ///< MatMul with a DequantizeBlocks recipe.

@@ -14,9 +14,12 @@ constexpr int64_t safe_depth = 256;
 constexpr int64_t widest_panel = 64;
 
 /// For one pixel and one group: two multiplies a cycle, unless the loads take longer.
-double cycles_per_step(int64_t vectors) { return vectors == 1 ? 0.65 : static_cast<double>(vectors) / 2; }
+double cycles_per_step(int64_t vectors) {
+  return vectors == 1 ? 0.65 : static_cast<double>(vectors) / 2;
+}
 
-bool pairing_pays(const ProductKernels& kernels, int64_t lanes, int64_t runs, int64_t run_length, int64_t channels) {
+bool pairing_pays(const ProductKernels& kernels, int64_t lanes, int64_t runs, int64_t run_length,
+                  int64_t channels) {
   const int64_t halves = channels / (lanes / 2);
   if (channels % (lanes / 2) != 0 || halves > kernels.paired_vectors) return false;
   // Reading past a run of floats would multiply whatever is there by zero, and it may be infinite.
@@ -34,7 +37,8 @@ Product::Product(const Target& target, Storage input, int64_t runs, int64_t run_
                  int64_t channels, bool may_pair)
     : kernels_(&target.products(input)),
       vector_kernels_(target.vectors),
-      pairing_(may_pair && pairing_pays(*kernels_, target.lanes(), runs, run_length, channels) ? 2 : 1),
+      pairing_(may_pair && pairing_pays(*kernels_, target.lanes(), runs, run_length, channels) ? 2
+                                                                                               : 1),
       lanes_(target.lanes() / pairing_),
       runs_(runs),
       run_length_(run_length),
@@ -66,9 +70,11 @@ std::string_view Product::kernel_name() const {
 }
 
 void Product::prefetch(Gemm& job, const std::byte* upcoming) const {
-  // Each of the tiles fetches its share. Where they are few, the hardware is left to fetch the rest.
+  // Each of the tiles fetches its share. Where they are few, the hardware is left to fetch the
+  // rest.
   constexpr int64_t tile_rows = 6;
-  const auto step_bytes = static_cast<int64_t>(kernels_->panel_vectors * lanes_ * group() * weight_size());
+  const auto step_bytes =
+      static_cast<int64_t>(kernels_->panel_vectors * lanes_ * group() * weight_size());
   job.upcoming = upcoming;
   const int64_t tiles = std::max<int64_t>(job.patches.pixels / tile_rows, 1);
   job.upcoming_step = upcoming ? std::min<int64_t>(ceil_div(step_bytes, tiles), 128) : 0;
@@ -103,12 +109,15 @@ void Product::pack_transposed(const std::byte* matrix, std::byte* packed) const 
 }
 
 Product::Terms Product::arrange(const ChannelTerms& terms, int64_t first, int64_t period) const {
-  // A paired Gemm has a zero after each channel's term, but for the multipliers, which it has twice.
-  const auto spread = [&]<class From, class To>(const std::vector<From>& from, std::vector<To>& to, int64_t step) {
+  // A paired Gemm has a zero after each channel's term, but for the multipliers, which it has
+  // twice.
+  const auto spread = [&]<class From, class To>(const std::vector<From>& from, std::vector<To>& to,
+                                                int64_t step) {
     if (from.empty()) return;
     to.resize(padded_channels() * pairing_);
     for (int64_t start = 0; start < channels_ * pairing_ / step; start += period) {
-      for (int64_t i = 0; i < period; ++i) to[(start + i) * step] = static_cast<To>(from[first + i]);
+      for (int64_t i = 0; i < period; ++i)
+        to[(start + i) * step] = static_cast<To>(from[first + i]);
     }
   };
   Terms arranged;
@@ -154,7 +163,8 @@ void Product::multiply(const Gemm& job, const Terms& terms, Range panels,
       piece.channels = end - channel;
       piece.panel = job.panel + channel * channel_bytes_;
       piece.bias = bias + channel;
-      if (streams_weights_) prefetch(piece, panel + 1 < panels.end ? job.panel + panel_offset(panel + 1) : nullptr);
+      if (streams_weights_)
+        prefetch(piece, panel + 1 < panels.end ? job.panel + panel_offset(panel + 1) : nullptr);
       if (!terms.multipliers.empty()) piece.multipliers = &terms.multipliers[channel];
       if (!terms.weight_zero_points.empty())
         piece.weight_zero_points = &terms.weight_zero_points[channel];

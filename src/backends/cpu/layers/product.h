@@ -13,8 +13,8 @@ namespace ulna::cpu {
 /// Multiplies patches by a matrix of any width, cut into the panels that the GEMM kernel takes.
 class Product {
  public:
-  /// Each patch is `runs` runs of `run_length` inputs. `may_pair` promises what Gemm::is_paired asks
-  /// of the output, and sums that fit 32 bits.
+  /// Each patch is `runs` runs of `run_length` inputs. `may_pair` promises what Gemm::is_paired
+  /// asks of the output, and sums that fit 32 bits.
   Product(const Target& target, Storage input, int64_t runs, int64_t run_length, int64_t channels,
           bool may_pair = false);
 

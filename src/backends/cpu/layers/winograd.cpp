@@ -24,9 +24,11 @@ struct Tiling {
         down(ceil_div(geometry.y.output, size)),
         count(geometry.batch * across * down),
         product(target, Storage::floats, 1, geometry.channels, geometry.output_channels) {
-    const int64_t vectors = ceil_div(geometry.channels, target.lanes()) + product.padded_channels() / target.lanes();
+    const int64_t vectors =
+        ceil_div(geometry.channels, target.lanes()) + product.padded_channels() / target.lanes();
     constexpr double cycles_per_transformed_vector = 3;
-    const double per_position = product.cycles_per_pixel() + cycles_per_transformed_vector * static_cast<double>(vectors);
+    const double per_position =
+        product.cycles_per_pixel() + cycles_per_transformed_vector * static_cast<double>(vectors);
     constexpr double cycles_per_gemm = 100;
     const double gemms = static_cast<double>(product.panel_count()) * cycles_per_gemm;
     cycles = static_cast<double>(positions) * (static_cast<double>(count) * per_position + gemms);
@@ -50,9 +52,10 @@ double with_weights(double cycles, size_t weight_bytes) {
 }
 
 /// Lays the weights out as [panel][position][the panel of that position's matrix].
-std::shared_ptr<std::byte> transform_weights(const Tensor& weights, const Tiling& tiling, const Target& target) {
+std::shared_ptr<std::byte> transform_weights(const Tensor& weights, const Tiling& tiling,
+                                             const Target& target) {
   const int64_t inputs = weights.shape()[3];
-  auto transformed = allocate(tiling.weight_bytes());
+  auto transformed = allocate_resident(tiling.weight_bytes());
   for (int64_t panel = 0; panel < tiling.product.panel_count(); ++panel) {
     const Range channels = tiling.product.panel_channels(panel);
     const Product direct(target, Storage::floats, 9, inputs, channels.size());
@@ -83,7 +86,8 @@ class Winograd final : public Layer {
         [&] { return transform_weights(source.value(), tiling, site.target); });
 
     // A block's transforms should stay in L2, but each block fetches all the weights again.
-    const auto fitting = static_cast<int64_t>(site.target.l2_bytes / 3) / (tiling.positions * (input_step_ + panel_step_));
+    const auto fitting = static_cast<int64_t>(site.target.l2_bytes / 3) /
+                         (tiling.positions * (input_step_ + panel_step_));
     const int64_t fewest = tiling.weight_bytes() > site.target.l2_bytes ? 32 : 24;
     block_ = std::min(std::clamp<int64_t>(fitting / 12 * 12, fewest, 48), tiling.count);
     reserve_scratch(tiling.positions * position_step(input_step_));
@@ -123,11 +127,14 @@ class Winograd final : public Layer {
   };
 
   /// One line more than a power of two, so that the positions fall in different sets of the cache.
-  ptrdiff_t position_step(ptrdiff_t tile_step) const { return round_up(block_ * tile_step, 128) + 64; }
+  ptrdiff_t position_step(ptrdiff_t tile_step) const {
+    return round_up(block_ * tile_step, 128) + 64;
+  }
 
   Corner corner(int64_t tile) const {
     const int64_t row = tile / tiling_.across;
-    return {row / tiling_.down, row % tiling_.down * tiling_.size, tile % tiling_.across * tiling_.size};
+    return {row / tiling_.down, row % tiling_.down * tiling_.size,
+            tile % tiling_.across * tiling_.size};
   }
 
   void transform_inputs(const Call& call, Range block) const {
@@ -141,11 +148,13 @@ class Winograd final : public Layer {
       for (int64_t y = g.y.source(top); y < g.y.source(top) + side; ++y) {
         for (int64_t x = g.x.source(left); x < g.x.source(left) + side; ++x) {
           const int64_t index = (image * g.y.input + y) * g.x.input + x;
-          *pixel++ = g.y.inside(y) && g.x.inside(x) ? input + index * g.channels * 4 : zeros_.data();
+          *pixel++ =
+              g.y.inside(y) && g.x.inside(x) ? input + index * g.channels * 4 : zeros_.data();
         }
       }
       auto* to = as<float>(call.scratch + (tile - block.begin) * input_step_);
-      kernels_->winograd_input(pixels.data(), {tiling_.size, g.channels, to, position_step(input_step_)});
+      kernels_->winograd_input(pixels.data(),
+                               {tiling_.size, g.channels, to, position_step(input_step_)});
     }
   }
 
@@ -153,8 +162,13 @@ class Winograd final : public Layer {
     const Product& product = tiling_.product;
     const size_t panel_bytes = product.panel_offset(panel + 1) - product.panel_offset(panel);
     constexpr ptrdiff_t only_run = 0;
-    Gemm job{.patches = {.row = call.scratch, .pixels = tiles, .width = tiles, .pixel_step = input_step_,
-                         .runs = &only_run, .run_count = 1, .run_length = geometry_.channels},
+    Gemm job{.patches = {.row = call.scratch,
+                         .pixels = tiles,
+                         .width = tiles,
+                         .pixel_step = input_step_,
+                         .runs = &only_run,
+                         .run_count = 1,
+                         .run_length = geometry_.channels},
              .channels = round_up<int64_t>(product.panel_channels(panel).size(), kernels_->lanes),
              .panel = weights_->get() + tiling_.positions * product.panel_offset(panel),
              .bias = zeros_.data(),
@@ -178,13 +192,15 @@ class Winograd final : public Layer {
                       .encoding = encoding_};
     for (int64_t tile = block.begin; tile < block.end; ++tile) {
       const auto [image, y, x] = corner(tile);
-      const ptrdiff_t offset = (image * g.y.output + y) * to.row_step + x * to.pixel_step + channels.begin * 4;
+      const ptrdiff_t offset =
+          (image * g.y.output + y) * to.row_step + x * to.pixel_step + channels.begin * 4;
       to.output = call.output() + offset;
       if (inputs.size() > 1) to.addend = call.input(1) + offset;
       to.height = static_cast<int>(std::min<int64_t>(tiling_.size, g.y.output - y));
       to.width = static_cast<int>(std::min<int64_t>(tiling_.size, g.x.output - x));
       auto* from = as<float>(call.scratch + products_offset_ + (tile - block.begin) * panel_step_);
-      kernels_->winograd_output({tiling_.size, channels.size(), from, position_step(panel_step_)}, to);
+      kernels_->winograd_output({tiling_.size, channels.size(), from, position_step(panel_step_)},
+                                to);
     }
   }
 
@@ -211,7 +227,8 @@ LayerPtr make_winograd(const Site& site) {
   const Shape& output = site.output_type().shape;
   if (weights.dtype != DType::float32 || op.groups != 1) return nullptr;
   if (site.addend && site.graph.type(*site.addend).shape != output) return nullptr;
-  const Geometry g = Geometry::of(site.input_type(0).shape, output, weights.shape[1], weights.shape[2], op.window);
+  const Geometry g =
+      Geometry::of(site.input_type(0).shape, output, weights.shape[1], weights.shape[2], op.window);
   for (const Slide& slide : {g.y, g.x}) {
     if (slide.kernel != 3 || slide.stride != 1 || slide.dilation != 1) return nullptr;
   }
@@ -221,7 +238,8 @@ LayerPtr make_winograd(const Site& site) {
   const Product direct(site.target, Storage::floats, 3, 3 * g.channels, g.output_channels, true);
   const auto pixels = static_cast<double>(g.output_rows() * g.x.output);
   constexpr double required_gain = 1.15;  // It costs memory and a little accuracy.
-  double least = with_weights(direct.cycles_per_pixel() * pixels, direct.packed_bytes()) / required_gain;
+  double least =
+      with_weights(direct.cycles_per_pixel() * pixels, direct.packed_bytes()) / required_gain;
   std::optional<Tiling> best;
   for (const int size : {2, 4}) {
     const Tiling tiling(site.target, g, size);
