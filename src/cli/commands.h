@@ -28,6 +28,30 @@ struct BenchReport {
   int64_t peak_memory_bytes = 0;  ///< Resident, of the whole process.
 };
 
+struct ProfiledStep {
+  Step step;
+  double seconds = 0;  ///< Added up over the threads.
+  double share = 0;
+  std::optional<double> peak_fraction;  ///< For a step with multiply-adds.
+};
+
+/// The fastest of the runs.
+struct ProfileReport {
+  struct Slice {
+    size_t step;
+    int thread;
+    double start_seconds;
+    double seconds;
+  };
+
+  int threads = 0;
+  double run_seconds = 0;
+  double float_peak = 0;  ///< These two are one core's multiply-adds a second.
+  double integer_peak = 0;
+  std::vector<ProfiledStep> steps;
+  std::vector<Slice> slices;
+};
+
 struct InspectReport {
   std::vector<TensorInfo> inputs;
   std::vector<TensorInfo> outputs;
@@ -46,6 +70,8 @@ RunReport run(const ModelOptions& model_options, const InputOptions& input_optio
               const RunOptions& options);
 BenchReport bench(const ModelOptions& model_options, const InputOptions& input_options,
                   const BenchOptions& options);
+ProfileReport profile(const ModelOptions& model_options, const InputOptions& input_options,
+                      const ProfileOptions& options);
 InspectReport inspect(const ModelOptions& model_options);
 
 }  // namespace ulna::cli

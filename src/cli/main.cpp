@@ -109,11 +109,19 @@ void add_bench_flags(CLI::App& command, BenchOptions& options) {
       ->excludes(runs);
 }
 
+void add_profile_flags(CLI::App& command, ProfileOptions& options) {
+  command.add_option("--runs", options.runs, "How many runs to take the fastest of (default: 20)")
+      ->check(at_least(1));
+  command.add_option("--trace", options.trace, "Writes that run for Perfetto or chrome://tracing")
+      ->type_name("OUT.json");
+}
+
 int dispatch(int argc, char** argv) {
   ModelOptions model;
   InputOptions inputs;
   RunOptions run_options;
   BenchOptions bench_options;
+  ProfileOptions profile_options;
   bool json = false;
 
   CLI::App app("Runs trained neural networks on edge devices.", "ulna");
@@ -137,6 +145,12 @@ int dispatch(int argc, char** argv) {
   add_model_flags(bench_command, model);
   add_input_flags(bench_command, inputs);
   add_bench_flags(bench_command, bench_options);
+
+  CLI::App& profile_command = add_command("profile", "Times each step of a model",
+                                          [&] { return profile(model, inputs, profile_options); });
+  add_model_flags(profile_command, model);
+  add_input_flags(profile_command, inputs);
+  add_profile_flags(profile_command, profile_options);
 
   add_model_flags(add_command("inspect", "Shows a model's inputs and outputs, and where it runs",
                               [&] { return inspect(model); }),

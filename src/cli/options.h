@@ -45,4 +45,9 @@ struct BenchOptions {
   double seconds = 2;
 };
 
+struct ProfileOptions {
+  int runs = 20;
+  std::filesystem::path trace;
+};
+
 }  // namespace ulna::cli

@@ -1,6 +1,8 @@
 #include <cstdio>
+#include <fstream>
 #include <nlohmann/json.hpp>
 
+#include "cli/files/file.h"
 #include "cli/print.h"
 
 namespace ulna::cli {
@@ -10,9 +12,11 @@ using Json = nlohmann::ordered_json;
 
 /// Escapes all but printable ASCII, and replaces bytes that are not UTF-8. NaN and the infinities
 /// become null.
-void print(const Json& document) {
-  std::puts(document.dump(2, ' ', true, Json::error_handler_t::replace).c_str());
+std::string to_text(const Json& document) {
+  return document.dump(2, ' ', true, Json::error_handler_t::replace);
 }
+
+void print(const Json& document) { std::puts(to_text(document).c_str()); }
 
 template <class Range, class Convert>
 Json array_of(const Range& items, Convert convert) {
@@ -83,7 +87,51 @@ Json describe_fallback(const PlannedNode& node) {
           {"reason", node.fallback_reason}};
 }
 
+Json describe_step(const ProfiledStep& timed) {
+  const Step& step = timed.step;
+  return {{"primitive", step.primitive},
+          {"origin", step.origin ? *step.origin : ""},
+          {"backend", step.backend},
+          {"kernel", step.kernel},
+          {"dtype", to_string(step.output.dtype)},
+          {"shape", describe_shape(step.output.shape)},
+          {"multiply_adds", step.multiply_adds},
+          {"ms", timed.seconds * 1e3},
+          {"share", timed.share},
+          {"peak_fraction", timed.peak_fraction ? Json(*timed.peak_fraction) : Json()}};
+}
+
 }  // namespace
+
+void write_trace(const std::filesystem::path& path, const ProfileReport& report) {
+  const Json events = array_of(report.slices, [&](const ProfileReport::Slice& slice) {
+    const Step& step = report.steps[slice.step].step;
+    return Json{{"name", step.kernel},
+                {"cat", step.backend},
+                {"ph", "X"},
+                {"pid", 0},
+                {"tid", slice.thread},
+                {"ts", slice.start_seconds * 1e6},
+                {"dur", slice.seconds * 1e6},
+                {"args", {{"node", describe_node(step.primitive, step.origin)}}}};
+  });
+  about_file(path, [&] {
+    replace_file(path, [&](const std::filesystem::path& draft) {
+      std::ofstream file(draft);
+      file << to_text({{"traceEvents", events}});
+      file.close();
+      require_system(file.good(), "write");
+    });
+  });
+}
+
+void print_json(const ProfileReport& report) {
+  print({{"threads", report.threads},
+         {"run_ms", report.run_seconds * 1e3},
+         {"peak_multiply_adds_per_second",
+          {{"float32", report.float_peak}, {"int8", report.integer_peak}}},
+         {"steps", array_of(report.steps, describe_step)}});
+}
 
 void print_json(const RunReport& report) {
   print({{"outputs", array_of(report.outputs, describe_output)}});

@@ -93,6 +93,23 @@ void print_text(const BenchReport& report) {
   row("peak memory", size(static_cast<double>(report.peak_memory_bytes)));
 }
 
+void print_text(const ProfileReport& report) {
+  const auto row = [](const auto&... cells) {
+    print_line(format("{:>10}{:>8}{:>9}  {:<10}{:<19}{:<27}{}", cells...));
+  };
+  row("time", "share", "of peak", "backend", "kernel", "output", "node");
+  for (const auto& [step, seconds, share, peak_fraction] : report.steps) {
+    row(duration(seconds), format("{:.1f}%", share * 100),
+        peak_fraction ? format("{:.0f}%", *peak_fraction * 100) : "", step.backend, step.kernel,
+        format("{}{}", step.output.dtype, step.output.shape),
+        describe_node(step.primitive, step.origin));
+  }
+  print_line(
+      format("{} a run. One core peaks at {:.0f} G multiply-adds a second in float32, and {:.0f} G "
+             "in int8.",
+             duration(report.run_seconds), report.float_peak / 1e9, report.integer_peak / 1e9));
+}
+
 void print_text(const InspectReport& report) {
   print_tensors("Inputs", report.inputs);
   print_tensors("Outputs", report.outputs);

@@ -1,3 +1,4 @@
+import json
 import os
 import pty
 import resource
@@ -135,6 +136,28 @@ def test_the_progress_bar_is_for_terminals(cli):
     assert b"#] 100%" in os.read(screen, 1000)
     os.close(screen)
     os.close(terminal)
+
+
+@pytest.mark.parametrize("backend", ["cpu", "reference"])
+def test_profile(cli, demo, backend):
+    arguments = ["profile", demo / "shapes.tflite", "--backends", backend, "--threads", 1]
+    report = cli.json(*arguments, "--runs", 2, "--trace", "trace.json")
+    steps = report["steps"]
+    assert {step["backend"] for step in steps} == {backend}
+    assert sum(step["share"] for step in steps) == pytest.approx(1)
+    assert 0 < sum(step["ms"] for step in steps) <= report["run_ms"] * (1 + 1e-9)
+    first = next(step for step in steps if step["primitive"] == "Conv")
+    assert "CONV_2D" in first["origin"]
+    if backend == "cpu":
+        peak = report["peak_multiply_adds_per_second"]["int8"]
+        rate = first["multiply_adds"] / first["ms"] * 1e3
+        assert first["multiply_adds"] % np.prod(first["shape"]) == 0
+        assert first["peak_fraction"] == pytest.approx(rate / peak)
+
+    events = json.loads((cli.folder / "trace.json").read_text())["traceEvents"]
+    assert {event["name"] for event in events} == {step["kernel"] for step in steps}
+    assert sum(event["dur"] for event in events) == pytest.approx(sum(s["ms"] for s in steps) * 1e3)
+    assert len(cli(*arguments, "--runs", 1).stdout.splitlines()) == len(steps) + 2
 
 
 def test_backends(cli):
