@@ -25,7 +25,7 @@ endif
 SAMPLED := GTEST_TOTAL_SHARDS=$(SAMPLE) GTEST_SHARD_INDEX=0
 PYTEST := PYTHONPATH="$(CURDIR)/$(BUILD)/python" "$(BIN)/python" -m pytest
 
-.PHONY: build setup demo test lint format sanitize aarch64 wheel check check-all clean
+.PHONY: build setup demo test lint format sanitize aarch64 wheel bench check check-all clean
 .NOTPARALLEL:
 
 build: $(BUILD)/build.ninja
@@ -81,6 +81,11 @@ wheel: $(DEMO)/shapes.tflite
 	CXX=g++ "$(BIN)/pip" wheel --no-build-isolation --no-deps --wheel-dir dist \
 	    --config-settings cmake.define.CMAKE_COMPILE_WARNING_AS_ERROR=ON .
 	scripts/check-package dist/ulna-*.whl $(DEMO)
+
+VERB ?= speed
+bench: build
+	"$(BIN)/pip" install --quiet --requirement bench/requirements.txt
+	PYTHONPATH="$(CURDIR)/$(BUILD)/python" "$(BIN)/python" bench/scoreboard.py $(VERB) $(MODELS) $(FLAGS)
 
 check: test lint sanitize aarch64 wheel
 

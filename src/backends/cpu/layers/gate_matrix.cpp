@@ -88,7 +88,7 @@ GateMatrix::GateMatrix(const Target& target, Layer& layer, const Constant& weigh
 GateMatrix::Packed GateMatrix::pack(const Tensor& weights, const GateLayout& layout) const {
   const size_t given_bytes = product_.run_length() * product_.weight_size();
   const size_t row_bytes = product_.depth() * product_.weight_size();
-  const std::vector<WeightSums> sums = sum_weights(weights, false);
+  const std::vector<WeightSums> sums = sum_weights(weights);
   Packed packed{allocate(product_.packed_bytes()), std::vector<int32_t>(layout.channels())};
   std::vector<std::byte> matrix(layout.channels() * row_bytes);
   layout.for_each_unit([&](int64_t row, int64_t channel) {
