@@ -51,19 +51,11 @@ std::shared_ptr<std::byte> allocate(size_t bytes) {
 
 std::shared_ptr<std::byte> allocate_resident(size_t bytes) {
   constexpr size_t smallest = size_t{64} << 10;
-  constexpr size_t huge_page = size_t{2} << 20;
   if (bytes < smallest) return allocate(bytes);
-  const size_t alignment = bytes < huge_page ? 1 : huge_page;
-  size_t space = bytes + alignment - 1;
-  void* start = mmap(nullptr, space, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  void* start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
+                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
   require(start != MAP_FAILED, "out of memory: {} bytes were refused", bytes);
-  const std::shared_ptr<void> mapping(start, Unmap{space, false});
-  std::align(alignment, bytes, start, space);
-  // Both are hints. Where the system declines them, the pages arrive one at a time as they are
-  // used.
-  if (alignment == huge_page) madvise(start, bytes - bytes % huge_page, MADV_HUGEPAGE);
-  madvise(start, bytes, MADV_POPULATE_WRITE);
-  return {mapping, static_cast<std::byte*>(start)};
+  return {static_cast<std::byte*>(start), Unmap{bytes, false}};
 }
 
 void release_file_pages(const std::shared_ptr<std::byte>& storage, size_t bytes) {

@@ -11,7 +11,7 @@ namespace ulna {
 std::shared_ptr<std::byte> allocate(size_t bytes);
 
 /// As `allocate`, for memory that is about to be filled and will last, such as weights and arenas.
-/// A large block gets all its pages at once, and huge ones where the system has them.
+/// A large block gets all its pages at once, and gives them back to the system when it goes.
 std::shared_ptr<std::byte> allocate_resident(size_t bytes);
 
 /// Read-only bytes, and what keeps them alive.

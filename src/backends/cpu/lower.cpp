@@ -36,6 +36,7 @@ constexpr std::array makers = {
     Maker{ops::Copy::name, make_copy},
     Maker{ops::Concat::name, make_concat},
     Maker{ops::Gather::name, make_gather},
+    Maker{ops::ScatterNd::name, make_scatter},
     Maker{ops::Fft::name, make_fft},
     Maker{ops::Recurrent::name, make_recurrent},
 };

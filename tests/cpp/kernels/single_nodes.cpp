@@ -432,6 +432,29 @@ void gather(Draft& d) {
   d.expose(d.add(ops::Gather{axis, batch_rank}, {x, positions}));
 }
 
+/// Half of the cases assign a box element by element, as exporters do; the rest hit random places.
+void scatter(Draft& d) {
+  const Shape shape = d.any_shape();
+  const bool is_box = d.one_in(2);
+  const int addressed = is_box ? shape.rank() : d.index(shape.rank()) + 1;
+  Shape box;
+  for (int axis = 0; axis < addressed; ++axis) box.push_back(d.integer(1, shape[axis]));
+  std::vector<int64_t> indices;
+  for (int64_t slice = 0; slice < box.product(); ++slice) {
+    for (int axis = 0; axis < addressed; ++axis) {
+      const int64_t inside = slice / box.product(axis + 1, addressed) % box[axis];
+      indices.push_back(is_box ? inside - box[axis] : d.integer(-shape[axis], shape[axis] - 1));
+    }
+  }
+  Shape updates = ops::axes_of(shape, addressed, shape.rank());
+  updates.insert(0, box.product());
+  const ElementType element = d.any_element();
+  d.expose(d.add(
+      ops::ScatterNd{.from_end = true},
+      {d.feed_or_constant(d.noise(element, shape)),
+       d.constant(Tensor::of({box.product(), addressed}, indices)), d.feed(element, updates)}));
+}
+
 void packed_matmul(Draft& d) {
   const bool transposed = d.one_in(2);
   const int64_t depth = d.integer(1, 400);
@@ -493,6 +516,7 @@ std::vector<Family> single_node_families() {
           {"concat", 240, concat},
           {"pad", 300, pad},
           {"gather", 180, gather},
+          {"scatter", 100, scatter},
           {"fft", 120, fft}};
 }
 

@@ -54,6 +54,7 @@ LayerPtr make_softmax(const Site& site);
 LayerPtr make_copy(const Site& site);
 LayerPtr make_concat(const Site& site);
 LayerPtr make_gather(const Site& site);
+LayerPtr make_scatter(const Site& site);
 LayerPtr make_fft(const Site& site);
 LayerPtr make_recurrent(const Site& site);
 /// Runs the primitive's own evaluation. It takes any node.

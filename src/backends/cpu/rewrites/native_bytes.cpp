@@ -33,6 +33,8 @@ std::optional<Op> with_result(const Op& op, const ElementType& result) {
 std::optional<Op> shifted(const Op& op, const ElementType& result) {
   using namespace ops;  // NOLINT(google-build-using-namespace)
   if (op.is<Convert>()) return Convert{result};
+  const auto* cast = op.as<Bitcast>();
+  if (cast && is_foreign(cast->to)) return Bitcast{cast->to.with_element(result)};
   if (op.is<Table, Select, Pool, Resize, ArgReduce, Reshape, Copy, Concat, Gather, GatherNd>())
     return op;
   return with_result<Conv, MatMul, Unary, Binary, Reduce, Softmax>(op, result);
@@ -47,6 +49,8 @@ void use_native_bytes(Graph& graph) {
   Rewriter::apply(graph, [&](Rewriter& rewriter, const Node& node) -> std::optional<Value> {
     const TensorType& output = rewriter.type(node.output());
     std::vector<Value> inputs = node.inputs;
+    // Only a change of quantisation commutes with the shift.
+    if (node.op.is<ops::Bitcast>() && !is_foreign(rewriter.type(inputs[0]))) return std::nullopt;
     for (size_t i = 0; i < inputs.size(); ++i) {
       const TensorType& type = rewriter.type(inputs[i]);
       if (!is_foreign(type) || !shifted(node.op, {})) continue;

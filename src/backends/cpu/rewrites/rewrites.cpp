@@ -20,9 +20,9 @@ Tensor real_zero(const ElementType& element) {
 }  // namespace
 
 Graph rewrite_for_kernels(Graph graph) {
-  static constexpr std::array rules = {untranspose_convolution, flatten_window,
-                                       normalize_product,       group_reduced_axes,
-                                       concatenate_padding,     replace_quantized_function};
+  static constexpr std::array rules = {
+      untranspose_convolution, flatten_window,      normalize_product,         group_reduced_axes,
+      quantize_pooled_bytes,   concatenate_padding, replace_quantized_function};
   const auto first_that_applies = [](Rewriter& rewriter, const Node& node) -> std::optional<Value> {
     for (const auto rule : rules) {
       if (const std::optional<Value> replacement = rule(rewriter, node)) return replacement;
@@ -56,6 +56,14 @@ std::optional<Value> group_reduced_axes(Rewriter& rewriter, const Node& node) {
       rewriter.reshape(rewriter.transpose(node.inputs[0], order), {length, results});
   const Value reduced = rewriter.add(ops::Reduce{op->fn, {0}, op->result}, {matrix});
   return rewriter.reshape(reduced, rewriter.shape(node.output()));
+}
+
+std::optional<Value> quantize_pooled_bytes(Rewriter& rewriter, const Node& node) {
+  const auto* op = node.op.as<ops::Pool>();
+  const TensorType& type = rewriter.type(node.output());
+  if (!op || op->fn != ops::PoolFn::max || !is_8_bit(type.dtype) || type.quantization)
+    return std::nullopt;
+  return rewriter.relabel(rewriter.add(node.op, {rewriter.relabel(node.inputs[0], {1, 0})}), {});
 }
 
 std::optional<Value> concatenate_padding(Rewriter& rewriter, const Node& node) {

@@ -22,6 +22,9 @@ std::optional<Value> normalize_product(Rewriter& rewriter, const Node& node);
 /// A reduction gets one run of axes, with enough elements after or in it to fill the lanes.
 std::optional<Value> group_reduced_axes(Rewriter& rewriter, const Node& node);
 
+/// Plain 8-bit integers are pooled as quantised ones, which can move to the Byte type.
+std::optional<Value> quantize_pooled_bytes(Rewriter& rewriter, const Node& node);
+
 /// A Pad becomes a Concat for each axis.
 std::optional<Value> concatenate_padding(Rewriter& rewriter, const Node& node);
 
