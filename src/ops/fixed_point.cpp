@@ -11,8 +11,8 @@ int32_t high_product(int32_t a, int32_t b) {
   return static_cast<int32_t>((int64_t{a} * b + (int64_t{1} << 30)) >> 31);
 }
 
-Multiplier with_exponent(int32_t mantissa, int exponent) {
-  return {mantissa, std::max(exponent, 0), std::max(-exponent, 0)};
+Multiplier with_exponent(int32_t mantissa, int exponent, bool halves_up = false) {
+  return {mantissa, std::max(exponent, 0), std::max(-exponent, 0), halves_up};
 }
 
 /// exp(-|x|) as a fraction, for x other than zero: a series about -1/8 for the part of x within a
@@ -58,21 +58,23 @@ Multiplier inverse_root(int32_t x) {
 
 }  // namespace
 
-Multiplier multiplier_of(float value) {
+Multiplier multiplier_of(float value, bool halves_up) {
   int exponent = 0;
   const double mantissa = std::frexp(value, &exponent);
-  return exponent < -31 ? Multiplier{}
-                        : with_exponent(static_cast<int32_t>(mantissa * 0x1p31), exponent);
+  return exponent < -31
+             ? Multiplier{}
+             : with_exponent(static_cast<int32_t>(mantissa * 0x1p31), exponent, halves_up);
 }
 
-int32_t shift_right(int32_t x, int bits) {
+int32_t shift_right(int32_t x, int bits, bool halves_up) {
   if (bits == 0) return x;
-  return static_cast<int32_t>((x + (int64_t{1} << (bits - 1)) - (x < 0 ? 1 : 0)) >> bits);
+  return static_cast<int32_t>((x + (int64_t{1} << (bits - 1)) - (x < 0 && !halves_up ? 1 : 0)) >>
+                              bits);
 }
 
 int32_t scale(int32_t x, Multiplier multiplier) {
   return shift_right(high_product(x << multiplier.left_shift, multiplier.mantissa),
-                     multiplier.right_shift);
+                     multiplier.right_shift, multiplier.halves_up);
 }
 
 int32_t saturate(int32_t x) { return std::clamp(x, -one - 1, one); }

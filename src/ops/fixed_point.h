@@ -11,14 +11,15 @@ struct Multiplier {
   int32_t mantissa = 0;
   int left_shift = 0;
   int right_shift = 0;
+  bool halves_up = false;  ///< In the right shift too.
 };
 
 inline constexpr float max_multiplier = 0x1p16F;
 /// For a value from zero to `max_multiplier`.
-Multiplier multiplier_of(float value);
+Multiplier multiplier_of(float value, bool halves_up = false);
 
-/// Divides by 2^bits, and rounds halves away from zero.
-int32_t shift_right(int32_t x, int bits);
+/// Divides by 2^bits, and rounds halves away from zero, or else up.
+int32_t shift_right(int32_t x, int bits, bool halves_up = false);
 /// Rounds twice: halves up after the mantissa, and then as shift_right. The left shift wraps.
 int32_t scale(int32_t x, Multiplier multiplier);
 

@@ -231,8 +231,8 @@ class IntegerCell {
 
   /// Wraps, as 32-bit lanes do.
   static int32_t add(int64_t a, int64_t b) { return static_cast<int32_t>(a + b); }
-  static int32_t scale(int64_t x, float multiplier) {
-    return fixed::scale(static_cast<int32_t>(x), fixed::multiplier_of(multiplier));
+  int32_t scale(int64_t x, float multiplier) const {
+    return fixed::scale(static_cast<int32_t>(x), fixed::multiplier_of(multiplier, scales_.basic));
   }
   static int64_t limit(int64_t x, IntegerRange range) {
     return std::clamp(x, range.lowest, range.highest);

@@ -67,7 +67,7 @@ class Draft:
     def options(self, table, **fields):
         return make(table, asymmetricQuantizeInputs=self.kind == "asymmetric", **fields)
 
-    def check(self, name, inputs, outputs, options, intermediates=(), steps=0):
+    def write(self, name, inputs, outputs, options, intermediates=()):
         model = one_operator(name, inputs, outputs, options)
         graph = model.subgraphs[0]
         for index, tensor in zip(graph.operators[0].inputs, inputs, strict=True):
@@ -75,10 +75,13 @@ class Draft:
                 graph.tensors[index].isVariable = True
                 graph.inputs.remove(index)
         graph.operators[0].intermediates = [add_tensor(model, t) for t in intermediates]
-        contents = pack(model)
+        return pack(model)
+
+    def check(self, name, inputs, outputs, options, intermediates=(), steps=0, oracle=None):
+        contents = self.write(name, inputs, outputs, options, intermediates)
         fed = feeds(t for t in inputs if not isinstance(t, Variable))
         frames = [[noise(self.rng, x.shape, x.dtype) for x in fed] for _ in range(FRAMES)]
-        expected = stream_litert(contents, frames)
+        expected = oracle(frames) if oracle else stream_litert(contents, frames)
         assert all(len(np.unique(output)) > 20 for output in expected)
         for backends in BACKENDS:
             outputs = stream_ulna(ulna.load(contents, backends=backends, threads=1), frames)
@@ -164,8 +167,9 @@ def test_every_lstm(name, kind, subtests):
             check_lstm(name, kind, features)
 
 
-@pytest.mark.parametrize("activation", ["NONE", "RELU", "RELU_N1_TO_1", "RELU6"])
+@pytest.mark.parametrize("activation", ["RELU", "RELU_N1_TO_1", "RELU6"])
 def test_lstm_activation(activation):
+    """With NONE, LiteRT reads a buffer that it has not written."""
     check_lstm("LSTM", "float", "", getattr(Activation, activation))
 
 
@@ -185,10 +189,20 @@ def two_way_layouts():
 
 
 def check_two_ways(draft, name, table, features, inputs, **fields):
-    outputs = [draft.activation(1) for _ in range(1 if "merge" in features else 2)]
-    fields |= {"timeMajor": "time_major" in features, "mergeOutputs": "merge" in features}
-    options = draft.options(table, fusedActivationFunction=Activation.TANH, **fields)
-    draft.check(name, inputs, outputs, options)
+    """LiteRT misplaces batch-major rows as it merges, so its two outputs are merged here."""
+    fields |= {"timeMajor": "time_major" in features, "fusedActivationFunction": Activation.TANH}
+    outputs = [draft.activation(1), draft.activation(1)]
+    apart = draft.options(table, **fields)
+    if "merge" not in features:
+        draft.check(name, inputs, outputs, apart)
+        return
+
+    def merge(frames):
+        both = stream_litert(draft.write(name, inputs, outputs, apart), frames)
+        return [np.concatenate(both, axis=-1)]
+
+    merged = draft.options(table, mergeOutputs=True, **fields)
+    draft.check(name, inputs, outputs[:1], merged, oracle=None if apart.timeMajor else merge)
 
 
 def check_bidirectional_lstm(kind, features):
@@ -265,9 +279,14 @@ def test_rnn(layout, activation, kind):
     draft.check(name, inputs, [draft.activation(1)], options)
 
 
-@pytest.mark.parametrize("kind", REAL_KINDS)
-@pytest.mark.parametrize("features", two_way_layouts())
+@pytest.mark.parametrize(
+    ("features", "kind"),
+    [(f, "float") for f in two_way_layouts() if "time_major" in f or not f.endswith("second")]
+    + list(itertools.product(["", "merge"], REAL_KINDS[1:])),
+)
 def test_bidirectional_rnn(features, kind):
+    """LiteRT has the rest wrong. Batch-major, it ignores the backward direction's own input. With
+    int8 weights, it runs a time-major sequence once for each of its steps."""
     draft = Draft(kind)
     shape = sequence_shape(features)
     inputs = [draft.activation(*shape), *rnn_tensors(draft), *rnn_tensors(draft)]

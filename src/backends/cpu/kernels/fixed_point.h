@@ -23,9 +23,10 @@ HWY_INLINE Ints limit(Ints x, int32_t low, int32_t high) {
 }
 HWY_INLINE Ints saturate(Ints x) { return limit(x, -scalar::one - 1, scalar::one); }
 
-HWY_INLINE Ints shift_right(Ints x, int bits) {
+HWY_INLINE Ints shift_right(Ints x, int bits, bool halves_up = false) {
   const Ints mask = all_ints(static_cast<int32_t>((1U << bits) - 1));
-  const Ints threshold = hn::ShiftRight<1>(mask) - hn::BroadcastSignBit(x);
+  const Ints threshold =
+      hn::ShiftRight<1>(mask) - (halves_up ? hn::Zero(ints) : hn::BroadcastSignBit(x));
   return hn::ShiftRightSame(x, bits) - hn::VecFromMask(ints, (x & mask) > threshold);
 }
 
@@ -39,7 +40,7 @@ HWY_INLINE Ints scale(Ints x, const scalar::Multiplier& multiplier) {
   const Ints odd = hn::BitCast(ints, hn::ShiftRight<32>(hn::BitCast(pairs, x)));
   return shift_right(hn::OddEven(hn::BitCast(ints, hn::ShiftLeft<1>(product(odd))),
                                  hn::BitCast(ints, hn::ShiftRight<31>(product(x)))),
-                     multiplier.right_shift);
+                     multiplier.right_shift, multiplier.halves_up);
 }
 
 HWY_INLINE Shorts times(Shorts x, Shorts fraction) { return hn::MulFixedPoint15(x, fraction); }

@@ -112,8 +112,10 @@ class Recurrent final : public Layer {
   }
 
   void prepare_scales() {
-    using ops::fixed::multiplier_of;
     const ops::LstmScales& scales = *op_.scales;
+    const auto multiplier_of = [&](float value) {
+      return ops::fixed::multiplier_of(value, scales.basic);
+    };
     for (int64_t gate = 0; gate < size_.gates; ++gate) {
       fixed_.input[gate] = multiplier_of(scales.input[gate]);
       fixed_.recurrent[gate] = multiplier_of(scales.recurrent[gate]);

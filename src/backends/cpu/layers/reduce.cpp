@@ -87,7 +87,7 @@ class Reduce final : public Reducing {
     const double share = op.fn == ops::ReduceFn::mean ? 1 / static_cast<double>(length_) : 1;
     if (storage == Storage::floats) {
       decoding_.scale = static_cast<float>(share);
-    } else if (op.fn == ops::ReduceFn::min || op.fn == ops::ReduceFn::max) {
+    } else if (op.fn == ops::ReduceFn::min || op.fn == ops::ReduceFn::max || !input.quantization) {
       decoding_ = {Storage::ints};
       encoding_ = encoding_of({storage == Storage::bytes ? byte_dtype : input.dtype});
     } else {
@@ -171,7 +171,10 @@ LayerPtr make_reduce(const Site& site) {
   const bool is_quantized_sum = op.fn != ops::ReduceFn::product && real_storage_of(input) &&
                                 real_storage_of(site.output_type()) &&
                                 sum_fits_32_bits(*storage, length);
-  if (!is_contiguous || !(storage == Storage::floats || only_picks || is_quantized_sum))
+  const bool is_wrapping_sum =
+      op.fn == ops::ReduceFn::sum && input.element() == ElementType{DType::int32};
+  if (!is_contiguous ||
+      !(storage == Storage::floats || only_picks || is_quantized_sum || is_wrapping_sum))
     return nullptr;
   return std::make_unique<Reduce>(site, op, *storage);
 }

@@ -109,6 +109,14 @@ LayerPtr make_convert(const Site& site) {
   const TensorType& to = site.output_type();
   if (is_sign_flip(from, to))
     return elementwise(site, "flip signs", 0.25, site.target.vectors->flip_signs);
+  if (from.element() == ElementType{DType::int16} && to.element() == ElementType{DType::int32}) {
+    // The sums of a single row's columns are its elements, widened.
+    return elementwise(site, "widen", 1,
+                       [sum = site.target.vectors->reduce_columns](const std::byte* row,
+                                                                   std::byte* wide, int64_t count) {
+                         sum({ops::ReduceFn::sum, Storage::shorts, row, 1, count, 0, wide});
+                       });
+  }
   if (!storage_of(from) || !real_storage_of(to)) return nullptr;
   if (from.dtype == DType::int32 && from.quantization.zero_point() != 0) return nullptr;
   return recode(site, decoding_of(from), to.quantization.scale(), encoding_of(to));

@@ -200,7 +200,7 @@ Results bidirectional_lstm(const Operation& op) {
 }
 
 /// Each filter is a product with the input, whose latest values are the state. Each unit weighs
-/// those of `rank` filters, which is a depthwise convolution.
+/// those of `rank` filters.
 Results svdf(const Operation& op) {
   Builder& builder = op.builder;
   const auto options = op.options<RecurrentOptions>();
@@ -226,14 +226,23 @@ Results svdf(const Operation& op) {
       builder.add(ops::Concat{2}, {earlier, builder.reshape(latest, {batch, filters, 1})});
   op.update(4, state);
 
-  std::vector<Value> operands = {
-      swap_last_axes(builder, builder.reshape(state, {batch, units, taps})),
-      builder.reshape(real ? to_float(builder, weights(op, 2)) : op.input(2), {units, taps, 1})};
-  if (op.optional_input(3)) operands.push_back(op.input(3));
-  const Value sums = builder.add(ops::Conv{.groups = units, .result = op.outputs[0]}, operands);
+  // Integer sums wrap at 32 bits, as LiteRT's do.
+  const auto summand = [&](Value x, const Shape& shape) {
+    x = real ? to_float(builder, x) : builder.convert(builder.relabel(x, {}), {DType::int32});
+    return builder.reshape(x, shape);
+  };
+  const Value terms = binary(builder, ops::BinaryFn::mul, summand(state, {batch, units * taps}),
+                             summand(weights(op, 2), {units * taps}));
+  Value sums = builder.add(ops::Reduce{ops::ReduceFn::sum, {2}},
+                           {builder.reshape(terms, {batch, units, taps})});
+  sums = builder.reshape(sums, {batch, units});
+  if (const std::optional<Value> bias = op.optional_input(3)) {
+    sums = binary(builder, ops::BinaryFn::add, sums, summand(*bias, {units}));
+  }
+  if (real) return {op.activate(sums, options.activation)};
   // LiteRT's integer kernel leaves the activation to the output's range.
-  return {op.activate(builder.reshape(sums, {batch, units}),
-                      real ? options.activation : Activation::none)};
+  const Quantization unit(op.type(4).quantization.scale() * op.type(2).quantization.scale(), 0);
+  return {builder.convert(builder.relabel(sums, unit), op.outputs[0])};
 }
 
 /// The reader gives each variable a tensor of its own, which these steps read or overwrite.
