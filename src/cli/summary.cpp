@@ -42,9 +42,11 @@ std::optional<ValueRange> range_of(Values values, int64_t nan_count) {
 std::vector<int64_t> highest(Values values, int count) {
   std::vector<int64_t> order(values.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order,
-                           [&](int64_t a, int64_t b) { return is_below(values[b], values[a]); });
-  order.resize(std::min<size_t>(order.size(), count));
+  const auto last = order.begin() + std::min<int64_t>(std::ssize(order), count);
+  std::partial_sort(order.begin(), last, order.end(), [&](int64_t a, int64_t b) {
+    return is_below(values[b], values[a]) || (a < b && !is_below(values[a], values[b]));
+  });
+  order.erase(last, order.end());
   return order;
 }
 
