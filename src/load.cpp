@@ -20,7 +20,7 @@ namespace {
 struct Format {
   std::string_view name;
   bool (*recognizes)(std::span<const std::byte>);
-  std::unique_ptr<Source> (*read)(SharedBytes, const std::filesystem::path&);
+  std::unique_ptr<Source> (*read)(SharedBytes, const std::filesystem::path&, const Options&);
 };
 
 struct BackendFactory {
@@ -30,10 +30,15 @@ struct BackendFactory {
 
 constexpr std::array formats = {
     Format{"TFLite", tflite::recognizes,
-           [](SharedBytes file, const std::filesystem::path&) {
-             return tflite::read(std::move(file));
+           [](SharedBytes file, const std::filesystem::path&, const Options& options) {
+             return tflite::read(std::move(file), options.signature);
            }},
-    Format{"ONNX", onnx::recognizes, onnx::read},
+    Format{"ONNX", onnx::recognizes,
+           [](SharedBytes file, const std::filesystem::path& path, const Options& options) {
+             require(options.signature.empty(), "an ONNX model has no signatures, so not {:?}",
+                     options.signature);
+             return onnx::read(std::move(file), path);
+           }},
 };
 
 constexpr std::array backend_factories = {BackendFactory{"cpu", cpu::make_backend},
@@ -47,10 +52,11 @@ std::string list_names(const Table& table) {
 }
 
 /// The path is empty for a model that was given as bytes.
-std::unique_ptr<Source> read_source(SharedBytes file, const std::filesystem::path& path) {
+std::unique_ptr<Source> read_source(SharedBytes file, const std::filesystem::path& path,
+                                    const Options& options) {
   require(!file.bytes.empty(), "the file is empty");
   for (const Format& candidate : formats) {
-    if (candidate.recognizes(file.bytes)) return candidate.read(std::move(file), path);
+    if (candidate.recognizes(file.bytes)) return candidate.read(std::move(file), path, options);
   }
   fail("this is not a model in a format that Ulna reads ({}), or it is truncated at {} bytes",
        list_names(formats), file.bytes.size());
@@ -86,14 +92,14 @@ Model prepare(std::unique_ptr<Source> source, Options options) {
 
 Model load(const std::filesystem::path& path, const Options& options) {
   try {
-    return prepare(read_source(map_file(path), path), options);
+    return prepare(read_source(map_file(path), path, options), options);
   } catch (const Error& error) {
     fail("{}: {}", path.string(), error.what());
   }
 }
 
 Model load(std::span<const std::byte> bytes, const Options& options) {
-  return prepare(read_source(copy_bytes(bytes), {}), options);
+  return prepare(read_source(copy_bytes(bytes), {}, options), options);
 }
 
 Model load(Graph graph, const Options& options) {

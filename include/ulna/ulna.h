@@ -4,4 +4,5 @@
 #include "ulna/builder.h"
 #include "ulna/error.h"
 #include "ulna/model.h"
+#include "ulna/ops/control.h"
 #include "ulna/recurrent.h"

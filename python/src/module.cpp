@@ -107,8 +107,8 @@ Tie to_tie(nb::handle output, nb::handle target, std::vector<nb::object>& held) 
 
 Bound<Model> load(nb::handle source, std::optional<int> threads,
                   std::optional<std::vector<std::string>> backends, bool optimize,
-                  const std::optional<nb::dict>& ties) {
-  Options options{.optimize = optimize};
+                  const std::optional<nb::dict>& ties, std::optional<std::string> signature) {
+  Options options{.optimize = optimize, .signature = std::move(signature).value_or("")};
   if (threads) options.threads = *threads;
   if (backends) options.backends = std::move(*backends);
   std::vector<nb::object> held;
@@ -181,11 +181,11 @@ NB_MODULE(_core, module) {
   module.attr("__version__") = decode(ulna::version());
   module.def(
       "load", load, "source"_a, nb::kw_only(), "threads"_a = nb::none(), "backends"_a = nb::none(),
-      "optimize"_a = true, "ties"_a = nb::none(),
+      "optimize"_a = true, "ties"_a = nb::none(), "signature"_a = nb::none(),
       "Loads a model from a path or from a file's bytes.\n\n"
       "`threads` is the most that one run uses; the default is one for each usable CPU.\n"
       "Each node goes to the first of `backends` that accepts it. With `optimize` off, the\n"
       "graph runs as imported. `ties` maps an output to the input that it feeds in the next\n"
-      "run, or to (input, initial value).");
+      "run, or to (input, initial value). `signature` picks one of a TFLite model's.");
   module.def("backends", list_backends, "Each backend's name, and what it runs on here.");
 }

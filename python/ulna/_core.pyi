@@ -44,5 +44,6 @@ def load(
     backends: Sequence[str] | None = None,
     optimize: bool = True,
     ties: dict[str, str] | dict[str, str | tuple[str, ArrayLike]] | None = None,
+    signature: str | None = None,
 ) -> Model: ...
 def backends() -> dict[str, str]: ...

@@ -57,6 +57,10 @@ void add_model_flags(CLI::App& command, ModelOptions& options) {
                   "The most threads that a run uses (default: one for each CPU)")
       ->check(at_least(0));
   command
+      .add_option("--signature", options.engine.signature,
+                  "Which of a TFLite model's signatures to run")
+      ->type_name("NAME");
+  command
       .add_option_function<std::vector<std::string>>(
           "--shape",
           [&options](const std::vector<std::string>& texts) {

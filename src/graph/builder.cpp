@@ -4,6 +4,7 @@
 
 #include "core/text.h"
 #include "graph/tracer.h"
+#include "ulna/ops/control.h"
 
 namespace ulna {
 namespace {
@@ -74,8 +75,8 @@ std::vector<Value> Builder::add_multiple(Op op, std::vector<Value> inputs) {
       for (TensorType& empty : types) outputs.push_back(constant(Tensor(std::move(empty))));
       return outputs;
     }
-    if (!op.is<ops::Random>() &&
-        std::ranges::all_of(inputs, [&](Value input) { return graph_.constant(input); })) {
+    if (std::ranges::all_of(inputs, [&](Value input) { return graph_.constant(input); }) &&
+        ops::is_pure(op)) {
       std::vector<Constant> operands;
       operands.reserve(inputs.size());
       for (const Value input : inputs) operands.push_back(*graph_.constant(input));

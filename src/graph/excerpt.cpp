@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "ulna/ops/control.h"
+
 namespace ulna {
 
 Value Excerpt::placeholder(Builder& builder, TensorType type) {
@@ -35,7 +37,8 @@ void Excerpt::copy(const Node& node) {
   Graph& graph = builder_.graph_;
   Node copied = node;
   for (Value& input : copied.inputs) input = inner(input);
-  if (std::ranges::all_of(copied.inputs, [&](Value input) { return graph.constant(input); })) {
+  if (std::ranges::all_of(copied.inputs, [&](Value input) { return graph.constant(input); }) &&
+      ops::is_pure(node.op)) {
     const std::vector<Value> folded = builder_.add_multiple(node.op, std::move(copied.inputs));
     for (size_t i = 0; i < folded.size(); ++i) inner_[node.outputs[i].id] = folded[i];
     return;

@@ -2,11 +2,13 @@
 
 #include "core/text.h"
 #include "graph/excerpt.h"
+#include "ulna/ops/control.h"
 
 namespace ulna {
 namespace {
 
 Placement place(const Graph& graph, const Node& node, std::span<const NamedBackend> backends) {
+  if (node.op.is<ops::Loop>()) return {};
   std::string reasons;
   for (const NamedBackend& candidate : backends) {
     const std::optional<std::string> refusal = candidate.backend->refusal(graph, node);
@@ -28,7 +30,7 @@ Partition extract(const Graph& graph, size_t begin, size_t end,
     }
   }
   Graph part = excerpt.finish(outputs);
-  return {nullptr, std::move(part), excerpt.inputs(), std::move(outputs)};
+  return {.graph = std::move(part), .inputs = excerpt.inputs(), .outputs = std::move(outputs)};
 }
 
 }  // namespace
@@ -50,6 +52,11 @@ std::vector<Partition> partition(const Graph& graph, std::span<const Placement> 
 
   std::vector<Partition> parts;
   for (size_t begin = 0, end = 0; begin < count; begin = end) {
+    if (placements[begin].backend == nullptr) {
+      const Node& loop = graph.nodes()[end++];
+      parts.push_back({.loop = &loop, .inputs = loop.inputs, .outputs = loop.outputs});
+      continue;
+    }
     while (end < count && placements[end].backend == placements[begin].backend) ++end;
     parts.push_back(extract(graph, begin, end, last_reads));
     parts.back().backend = placements[begin].backend;

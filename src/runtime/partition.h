@@ -17,17 +17,18 @@ struct NamedBackend {
 
 /// Where a node runs.
 struct Placement {
-  const NamedBackend* backend = nullptr;
-  std::string fallback_reason;  ///< Why the backends before that one declined.
+  const NamedBackend* backend = nullptr;  ///< Null for a Loop, which the runtime runs.
+  std::string fallback_reason;            ///< Why the backends before that one declined.
 };
 
 /// Gives each node to the first backend that accepts it. Throws Error for a node that none does.
 std::vector<Placement> place_nodes(const Graph& graph, std::span<const NamedBackend> backends);
 
-/// Consecutive nodes of one backend, as a graph of their own.
+/// Consecutive nodes of one backend, as a graph of their own; or else one Loop.
 struct Partition {
   const NamedBackend* backend = nullptr;
-  Graph graph;
+  Graph graph{};
+  const Node* loop = nullptr;
   std::vector<Value> inputs;  ///< What its ports are in the whole graph.
   std::vector<Value> outputs;
 };

@@ -4,6 +4,7 @@
 
 #include "graph/rewriter.h"
 #include "passes/passes.h"
+#include "runtime/compiled_loop.h"
 #include "runtime/memory_planner.h"
 
 namespace ulna {
@@ -20,16 +21,26 @@ Plan::Plan(Graph graph, std::span<const NamedBackend> backends, const CompileOpt
     : graph_(tidy(std::move(graph), options)), placements_(place_nodes(graph_, backends)) {
   const std::vector<Partition> partitions = partition(graph_, placements_);
   for (const Partition& part : partitions) {
-    parts_.push_back({.executable = part.backend->backend->compile(part.graph, options)});
+    parts_.push_back(
+        {.executable = part.loop ? std::make_unique<CompiledLoop>(*part.loop, backends, options)
+                                 : part.backend->backend->compile(part.graph, options)});
   }
   std::vector<Location> locations = locate_ports();
   lay_out_arena(partitions, locations);
   for (size_t index = 0; index < parts_.size(); ++index) {
     Part& part = parts_[index];
-    for (const Value input : partitions[index].inputs) part.inputs.push_back(locations[input.id]);
+    for (const Value input : partitions[index].inputs) {
+      const Constant* constant = graph_.constant(input);
+      part.inputs.push_back(constant ? hold(*constant) : locations[input.id]);
+    }
     for (const Value output : partitions[index].outputs)
       part.outputs.push_back(locations[output.id]);
   }
+}
+
+Plan::Location Plan::hold(const Constant& constant) {
+  constants_.push_back(constant.value());
+  return {Location::Kind::constant, constants_.size() - 1};
 }
 
 std::vector<Plan::Location> Plan::locate_ports() {
@@ -41,10 +52,7 @@ std::vector<Plan::Location> Plan::locate_ports() {
   }
   for (const Port& port : graph_.outputs()) {
     Location& location = locations[port.value.id];
-    if (const Constant* known = graph_.constant(port.value)) {
-      location = {constant, constants_.size()};
-      constants_.push_back(known->value());
-    }
+    if (const Constant* known = graph_.constant(port.value)) location = hold(*known);
     if (location.kind == nowhere) {
       location = {output, output_types_.size()};
     } else {
@@ -127,8 +135,14 @@ PlanSummary Plan::summary() const {
     if (node.label) planned.origin = *node.label;
     for (const Value input : node.inputs) planned.inputs.push_back(graph_.type(input));
     for (const Value output : node.outputs) planned.outputs.push_back(graph_.type(output));
-    planned.backend = placements_[position].backend->name;
-    planned.fallback_reason = placements_[position].fallback_reason;
+    const Placement& placement = placements_[position];
+    planned.backend = placement.backend ? placement.backend->name : "runtime";
+    planned.fallback_reason = placement.fallback_reason;
+  }
+  for (const Part& part : parts_) {
+    if (const auto* loop = dynamic_cast<const CompiledLoop*>(part.executable.get())) {
+      std::ranges::move(loop->body().summary().nodes, std::back_inserter(summary.nodes));
+    }
   }
   return summary;
 }

@@ -22,6 +22,7 @@ class Plan {
   /// `buffers.scratch` is the arena.
   void run(const Buffers& buffers) const;
 
+  /// The nodes of loops' bodies come last.
   PlanSummary summary() const;
 
  private:
@@ -45,6 +46,7 @@ class Plan {
     size_t output = 0;
   };
 
+  Location hold(const Constant& constant);
   std::vector<Location> locate_ports();
   void lay_out_arena(std::span<const Partition> partitions, std::vector<Location>& locations);
   const std::byte* source(const Location& location, const Buffers& buffers) const;

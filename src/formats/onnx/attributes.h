@@ -54,6 +54,8 @@ class Attributes {
   const Constant& tensor(std::string_view name) const;
   const Subgraph& graph(std::string_view name) const;
 
+  std::span<const Attribute> all() const { return all_; }
+
  private:
   template <class T>
   const T* find(std::string_view name) const;

@@ -5,6 +5,7 @@
 #include "formats/lowering/shapes.h"
 #include "formats/lowering/values.h"
 #include "formats/onnx/operators.h"
+#include "graph/tracer.h"
 
 namespace ulna::onnx {
 namespace {
@@ -33,6 +34,16 @@ void trace_step(const Step& step, Builder& builder, Scope& scope) try {
   fail("{}: {}", *step.label, error.what());
 }
 
+void list_reads(const Step& step, const Scope& scope, std::vector<Value>& read) {
+  for (const Slot input : step.inputs) scope.list_tensors(input, read);
+  for (const Attribute& attribute : step.attributes.all()) {
+    const auto* graph = std::get_if<std::shared_ptr<const Subgraph>>(&attribute.contents);
+    if (graph == nullptr) continue;
+    for (const Subgraph::Capture& capture : (*graph)->captures)
+      scope.list_tensors(capture.outer, read);
+  }
+}
+
 }  // namespace
 
 Value Item::tensor() const {
@@ -54,6 +65,14 @@ const Item& Scope::get(Slot slot) {
   return item;
 }
 
+void Scope::list_tensors(Slot slot, std::vector<Value>& tensors) const {
+  if (slot == omitted) return;
+  const Item& item = items_[slot];
+  if (item.is_tensor()) tensors.push_back(item.tensor());
+  if (item.is_sequence())
+    tensors.insert(tensors.end(), item.sequence().begin(), item.sequence().end());
+}
+
 Results Subgraph::trace(Builder& builder, std::span<const Item> arguments,
                         std::span<const Item> captured) const {
   require(arguments.size() == inputs.size() && captured.size() == captures.size(),
@@ -61,7 +80,14 @@ Results Subgraph::trace(Builder& builder, std::span<const Item> arguments,
   Scope scope(*this, builder);
   for (size_t i = 0; i < inputs.size(); ++i) scope.set(inputs[i], arguments[i]);
   for (size_t i = 0; i < captures.size(); ++i) scope.set(captures[i].inner, captured[i]);
-  for (const Step& step : steps) trace_step(step, builder, scope);
+  std::span<const Step> remaining = steps;
+  const LaterReads later_reads(builder, [&](std::vector<Value>& read) {
+    for (const Step& step : remaining) list_reads(step, scope, read);
+    for (const Slot output : outputs) scope.list_tensors(output, read);
+  });
+  for (; !remaining.empty(); remaining = remaining.subspan(1)) {
+    trace_step(remaining.front(), builder, scope);
+  }
   Results results;
   for (const Slot output : outputs) results.push_back(scope.get(output));
   return results;

@@ -31,14 +31,8 @@ std::span<const Family> families() {
       microsoft_normalization_operators(),  //
       microsoft_quantization_operators(),   //
       microsoft_integer_operators(),        //
-      elementwise_operators(),              //
-      reduction_operators(),                //
-      shape_operators(),                    //
-      layout_operators(),                   //
-      index_operators(),                    //
-      generator_operators(),                //
-      sequence_operators(),                 //
       recurrent_operators(),                //
+      control_operators(),                  //
   };
   return all;
 }

@@ -51,6 +51,7 @@ Family microsoft_normalization_operators();
 Family microsoft_quantization_operators();
 Family microsoft_integer_operators();
 Family recurrent_operators();
+Family control_operators();
 
 std::span<const Family> families();
 

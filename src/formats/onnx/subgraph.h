@@ -72,6 +72,8 @@ class Scope {
       : graph_(graph), builder_(builder), items_(graph.weights.size()) {}
 
   const Item& get(Slot slot);
+  /// Appends the tensors that the slot holds so far.
+  void list_tensors(Slot slot, std::vector<Value>& tensors) const;
   void set(Slot slot, Item item) { items_[slot] = std::move(item); }
   const std::optional<Weights>& weights(Slot slot) const { return graph_.weights[slot]; }
 

@@ -31,8 +31,9 @@ const schema::OperatorCode& code_of(const File& file, const schema::Operator& op
   return flat::at(file.model().operator_codes(), op.opcode_index(), "operator code");
 }
 
-// Looks in every subgraph, so that it also names what is inside an unsupported loop.
-[[noreturn]] void refuse_operators(const File& file) {
+}  // namespace
+
+void refuse_operators(const File& file) {
   std::map<std::string, int> counts;
   for (const schema::SubGraph* subgraph : flat::tables(file.model().subgraphs())) {
     for (const schema::Operator* op : flat::tables(subgraph->operators())) {
@@ -50,8 +51,6 @@ const schema::OperatorCode& code_of(const File& file, const schema::Operator& op
       "does",
       list);
 }
-
-}  // namespace
 
 File::File(SharedBytes contents)
     : contents_(std::move(contents)),
@@ -88,14 +87,11 @@ std::span<const std::byte> File::custom_options(const schema::Operator& op) cons
                 op.large_custom_options_size());
 }
 
-std::vector<const Operator*> read_operator_codes(const File& file,
-                                                 const schema::SubGraph& subgraph) {
-  std::vector<const Operator*> definitions(flat::count(file.model().operator_codes()));
-  for (const schema::Operator* op : flat::tables(subgraph.operators())) {
-    const OperatorName name = name_of(code_of(file, *op));
-    const Operator*& definition = definitions[op->opcode_index()];
-    if (!definition) definition = find_operator(name.name, name.custom);
-    if (!definition) refuse_operators(file);
+std::vector<const Operator*> read_operator_codes(const File& file) {
+  std::vector<const Operator*> definitions;
+  for (const schema::OperatorCode* code : flat::tables(file.model().operator_codes())) {
+    const OperatorName name = name_of(*code);
+    definitions.push_back(find_operator(name.name, name.custom));
   }
   return definitions;
 }

@@ -20,7 +20,6 @@ class File {
   explicit File(SharedBytes contents);
 
   const schema::Model& model() const { return *model_; }
-  const schema::SubGraph& main() const { return flat::at(model_->subgraphs(), 0, "subgraph"); }
   const std::shared_ptr<const void>& owner() const { return contents_.owner; }
 
   std::span<const std::byte> buffer(uint32_t index) const;
@@ -34,11 +33,13 @@ class File {
   const schema::Model* model_;
 };
 
-/// The definition of each of the file's operator codes; null for one that the subgraph does
-/// not use. Refuses a model with operators that Ulna does not run, naming them all.
-std::vector<const Operator*> read_operator_codes(const File& file,
-                                                 const schema::SubGraph& subgraph);
+/// The definition of each of the file's operator codes; null for one that Ulna does not run.
+std::vector<const Operator*> read_operator_codes(const File& file);
+/// Throws an Error that names all the operators that Ulna does not run.
+[[noreturn]] void refuse_operators(const File& file);
 
+/// The indices of the subgraphs that CallOptions holds for the operator, if any.
+std::vector<int32_t> read_callees(const schema::Operator& op);
 Options read_options(const File& file, const schema::Operator& op);
 
 /// An int32 or int64 tensor keeps its scale only if it is an output of the model. Elsewhere it is

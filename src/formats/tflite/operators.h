@@ -38,6 +38,7 @@ Family layout_operators();
 Family index_operators();
 Family signal_operators();
 Family recurrent_operators();
+Family control_operators();
 Family custom_operators();
 
 std::span<const Family> families();

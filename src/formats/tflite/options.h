@@ -2,8 +2,10 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <variant>
+#include <vector>
 
 #include "formats/lowering/normalization.h"
 #include "ulna/dims.h"
@@ -98,15 +100,23 @@ struct GeluOptions {
   bool approximate = false;
 };
 
+struct Subgraph;
+
+/// IF's two branches, WHILE's condition and body, or a composite's decomposition.
+struct CallOptions {
+  std::vector<std::shared_ptr<const Subgraph>> subgraphs;
+};
+
 /// A custom operator reads its own options.
 struct CustomOptions {
   std::string bytes;
 };
 
-using Options = std::variant<std::monostate, ActivationOptions, WindowOptions,
-                             FullyConnectedOptions, BatchMatMulOptions, AxisOptions, GatherOptions,
-                             DimsOptions, StridedSliceOptions, ResizeOptions, RecurrentOptions,
-                             ReducerOptions, BlockOptions, MirrorPadOptions, SoftmaxOptions,
-                             LeakyReluOptions, GeluOptions, lowering::LocalResponse, CustomOptions>;
+using Options =
+    std::variant<std::monostate, ActivationOptions, WindowOptions, FullyConnectedOptions,
+                 BatchMatMulOptions, AxisOptions, GatherOptions, DimsOptions, StridedSliceOptions,
+                 ResizeOptions, RecurrentOptions, ReducerOptions, BlockOptions, MirrorPadOptions,
+                 SoftmaxOptions, LeakyReluOptions, GeluOptions, lowering::LocalResponse,
+                 CallOptions, CustomOptions>;
 
 }  // namespace ulna::tflite

@@ -146,6 +146,19 @@ Options builtin_options(const schema::Operator& op) {
 
 }  // namespace
 
+std::vector<int32_t> read_callees(const schema::Operator& op) {
+  if (const auto* t = op.builtin_options_as_IfOptions()) {
+    return {t->then_subgraph_index(), t->else_subgraph_index()};
+  }
+  if (const auto* t = op.builtin_options_as_WhileOptions()) {
+    return {t->cond_subgraph_index(), t->body_subgraph_index()};
+  }
+  if (const auto* t = op.builtin_options_2_as_StableHLOCompositeOptions()) {
+    return {t->decomposition_subgraph_index()};
+  }
+  return {};
+}
+
 Options read_options(const File& file, const schema::Operator& op) {
   Options options = builtin_options(op);
   const std::span<const std::byte> custom = file.custom_options(op);

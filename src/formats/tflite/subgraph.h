@@ -27,8 +27,10 @@ struct Subgraph {
   std::vector<int32_t> inputs;
   std::vector<int32_t> outputs;
   std::vector<Step> steps;
+  int depth = 0;           ///< How deep its calls of other subgraphs go.
+  size_t called_size = 0;  ///< The steps and tensors that one trace of each call would visit.
 
-  /// Adds the network to `builder`, and returns its outputs. Takes a value for each input.
+  /// Adds the network to `builder`, and returns its outputs.
   std::vector<Value> trace(Builder& builder, std::span<const Value> arguments) const;
 };
 

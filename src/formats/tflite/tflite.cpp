@@ -9,28 +9,104 @@
 namespace ulna::tflite {
 namespace {
 
+constexpr int max_call_depth = 32;
+constexpr size_t max_called_size = 1 << 20;
+
+using TensorMaps = flatbuffers::Vector<flatbuffers::Offset<schema::TensorMap>>;
+
+void require_depth(int depth) {
+  require(depth <= max_call_depth, "subgraphs may call each other at most {} deep", max_call_depth);
+}
+
+std::vector<int32_t> tensors_of(const TensorMaps* maps) {
+  std::vector<int32_t> indices;
+  for (const schema::TensorMap* map : flat::tables(maps)) {
+    indices.push_back(static_cast<int32_t>(map->tensor_index()));
+  }
+  return indices;
+}
+
+void rename(std::span<TensorInfo> infos, const TensorMaps* maps) {
+  for (size_t i = 0; const schema::TensorMap* map : flat::tables(maps)) {
+    infos[i++].name = flat::text(map->name());
+  }
+}
+
+const schema::SignatureDef& find_signature(const File& file, std::string_view name) {
+  std::string names;
+  for (const schema::SignatureDef* signature : flat::tables(file.model().signature_defs())) {
+    const std::string_view key = flat::text(signature->signature_key());
+    if (key == name) return *signature;
+    append_item(names, format("{:?}", key));
+  }
+  fail("there is no signature {:?}; the model has {}", name, names.empty() ? "none" : names);
+}
+
 /// For messages. Converters join the names of all that they fuse, so it may be cut short.
 std::string_view short_name(const schema::Tensor& tensor) {
   const std::string_view name = flat::text(tensor.name());
   return name.substr(0, std::min<size_t>(name.find(';'), 120));
 }
 
+/// Decodes each subgraph that operators call, once.
+class Library {
+ public:
+  explicit Library(const File& file)
+      : file_(file),
+        definitions_(read_operator_codes(file)),
+        entries_(flat::count(file.model().subgraphs())) {}
+
+  const File& file() const { return file_; }
+
+  const Operator& definition(const schema::Operator& op) const {
+    const uint32_t code = op.opcode_index();
+    if (code >= definitions_.size() || !definitions_[code]) refuse_operators(file_);
+    return *definitions_[code];
+  }
+
+  std::shared_ptr<const Subgraph> callee(int32_t index);
+
+ private:
+  struct Entry {
+    bool begun = false;
+    std::shared_ptr<const Subgraph> subgraph;
+  };
+
+  const File& file_;
+  std::vector<const Operator*> definitions_;
+  std::vector<Entry> entries_;
+  int open_calls_ = 0;
+};
+
 /// Decodes a subgraph, and checks that each tensor has a value by the time that it is read.
 class SubgraphReader {
  public:
-  SubgraphReader(const File& file, const schema::SubGraph& given)
-      : file_(file), given_(given), tensors_(flat::count(given.tensors())) {
+  SubgraphReader(Library& library, int64_t index)
+      : library_(library),
+        file_(library.file()),
+        given_(flat::at(file_.model().subgraphs(), index, "subgraph")),
+        tensors_(flat::count(given_.tensors())) {
     subgraph_.constants.resize(tensors_.size());
-    subgraph_.inputs = flat::numbers(given.inputs());
-    subgraph_.outputs = flat::numbers(given.outputs());
+    subgraph_.inputs = flat::numbers(given_.inputs());
+    subgraph_.outputs = flat::numbers(given_.outputs());
+  }
+
+  /// Makes this the model's own subgraph, with the signature's inputs and outputs if it has one.
+  void expose(const schema::SignatureDef* signature) {
+    is_exposed_ = true;
+    if (signature != nullptr) {
+      subgraph_.inputs = tensors_of(signature->inputs());
+      subgraph_.outputs = tensors_of(signature->outputs());
+    }
     for (const int32_t index : subgraph_.outputs) state(index).is_output = true;
   }
 
   Subgraph read() {
-    const std::vector<const Operator*> definitions = read_operator_codes(file_, given_);
+    // Operators that Ulna lacks are the first thing to report.
+    for (const schema::Operator* op : flat::tables(given_.operators())) library_.definition(*op);
     for (const int32_t index : subgraph_.inputs) state(index).defined = true;
     for (size_t position = 0; const schema::Operator* op : flat::tables(given_.operators())) {
-      Subgraph::Step step = read_step(*op, *definitions[op->opcode_index()], position++);
+      Subgraph::Step step = read_step(*op, library_.definition(*op), position++);
       if (step.definition->lower) subgraph_.steps.push_back(std::move(step));
     }
     for (const int32_t index : subgraph_.outputs) use(index);
@@ -105,6 +181,20 @@ class SubgraphReader {
     });
   }
 
+  CallOptions read_calls(std::span<const int32_t> callees) {
+    CallOptions options;
+    for (const int32_t index : callees) {
+      const Subgraph& callee = *options.subgraphs.emplace_back(library_.callee(index));
+      subgraph_.depth = std::max(subgraph_.depth, callee.depth + 1);
+      subgraph_.called_size += callee.called_size + callee.steps.size() + callee.constants.size();
+    }
+    require_depth(subgraph_.depth);
+    require(subgraph_.called_size <= max_called_size,
+            "its calls expand to more than {} operators and tensors, which is the limit",
+            max_called_size);
+    return options;
+  }
+
   /// Finds the tensors that a step reads and writes.
   void connect(const schema::Operator& op, Subgraph::Step& step) {
     const std::string_view name = step.definition->name;
@@ -127,11 +217,9 @@ class SubgraphReader {
 
   void call_once(const schema::Operator& op) {
     const schema::CallOnceOptions* options = op.builtin_options_as_CallOnceOptions();
-    require(options && &given_ == &file_.main(),
-            "it must be in the main subgraph, and name another");
+    require(options && is_exposed_, "it must be in the main subgraph, and name another");
     require(options->init_subgraph_index() != 0, "it cannot call the main subgraph");
-    SubgraphReader reader(
-        file_, flat::at(file_.model().subgraphs(), options->init_subgraph_index(), "subgraph"));
+    SubgraphReader reader(library_, options->init_subgraph_index());
     variables_.initialize(reader.read(), reader.variables());
   }
 
@@ -144,7 +232,8 @@ class SubgraphReader {
     try {
       const std::string_view name = step.outputs.empty() ? "" : short_name(tensor(step.outputs[0]));
       if (!name.empty()) label += format(" {:?}", name);
-      step.options = read_options(file_, op);
+      const std::vector<int32_t> callees = read_callees(op);
+      step.options = callees.empty() ? read_options(file_, op) : read_calls(callees);
       for (const int32_t index : flat::numbers(op.intermediates())) {
         step.intermediate_types.push_back(read_element_type(tensor(index), false));
       }
@@ -156,21 +245,45 @@ class SubgraphReader {
     return step;
   }
 
+  Library& library_;
   const File& file_;
   const schema::SubGraph& given_;
   std::vector<TensorState> tensors_;
   Subgraph subgraph_;
   Variables variables_;
+  bool is_exposed_ = false;
 };
+
+std::shared_ptr<const Subgraph> Library::callee(int32_t index) {
+  flat::at(file_.model().subgraphs(), index, "subgraph");
+  Entry& entry = entries_[index];
+  if (entry.subgraph) return entry.subgraph;
+  require(!std::exchange(entry.begun, true), "the file is damaged: subgraph {} calls itself",
+          index);
+  require_depth(++open_calls_);
+  SubgraphReader reader(*this, index);
+  entry.subgraph = std::make_shared<const Subgraph>(reader.read());
+  require(reader.variables().empty(),
+          "Ulna does not run variables in a called subgraph, such as {}", index);
+  --open_calls_;
+  return entry.subgraph;
+}
 
 class TfliteSource final : public Source {
  public:
-  explicit TfliteSource(const File& file) {
-    SubgraphReader reader(file, file.main());
+  TfliteSource(const File& file, const schema::SignatureDef* signature) {
+    Library library(file);
+    SubgraphReader reader(library, signature ? signature->subgraph_index() : 0);
+    reader.expose(signature);
     main_ = reader.read();
     for (const int32_t index : main_.inputs) inputs_.push_back(reader.describe(index));
     for (const int32_t index : main_.outputs) outputs_.push_back(reader.describe(index));
-    read_metadata(file, inputs_, outputs_);
+    if (signature == nullptr) {
+      read_metadata(file, inputs_, outputs_);
+    } else {
+      rename(inputs_, signature->inputs());
+      rename(outputs_, signature->outputs());
+    }
     for (const auto& [tensor, name, initial] : reader.variables().finish(main_)) {
       const TensorType& type = initial.type();
       state_.push_back(
@@ -200,8 +313,10 @@ bool recognizes(std::span<const std::byte> bytes) {
   return bytes.size() >= 8 && schema::ModelBufferHasIdentifier(bytes.data());
 }
 
-std::unique_ptr<Source> read(SharedBytes file) {
-  return std::make_unique<TfliteSource>(File(std::move(file)));
+std::unique_ptr<Source> read(SharedBytes file, std::string_view signature) {
+  const File checked(std::move(file));
+  return std::make_unique<TfliteSource>(
+      checked, signature.empty() ? nullptr : &find_signature(checked, signature));
 }
 
 }  // namespace ulna::tflite

@@ -28,6 +28,8 @@ class Variables {
   void redirect_read(Subgraph::Step& step);
   void redirect_assign(Subgraph::Step& step, const ElementType& element);
 
+  bool empty() const { return tensors_.empty() && resources_.empty(); }
+
   /// Once the subgraph is read: its state. A variable that it never assigns becomes a constant.
   std::vector<Carried> finish(Subgraph& subgraph) const;
 

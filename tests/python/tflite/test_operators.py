@@ -9,7 +9,7 @@ from ai_edge_litert.schema_py_generated import ActivationFunctionType
 
 import ulna
 
-from . import test_custom, test_format, test_recurrent, test_state
+from . import test_control_flow, test_custom, test_format, test_recurrent, test_state
 from .cases import CASES
 from .cases.case import QUANTIZED, Bias, Case, Real, Weights, dequantize, ints, quantize
 from .runners import assert_runs_as, run_litert
@@ -36,7 +36,7 @@ def test_every_operator_has_a_case():
     page = page.partition("\n## ONNX operators")[0]
     listed = set(re.findall(r"^\| `(\w+)` \|", page, re.MULTILINE))
     tested = {case.operator for case in CASES} | test_custom.OPERATORS | test_format.OPERATORS
-    tested |= test_recurrent.OPERATORS | test_state.OPERATORS
+    tested |= test_recurrent.OPERATORS | test_state.OPERATORS | test_control_flow.OPERATORS
     assert listed == tested
 
 

@@ -22,14 +22,21 @@ def refusal(model):
 
 def test_every_unsupported_operator_is_named_at_once():
     model = addition()
-    for name in ("SVDF", "FlexErf", "SVDF", "Mine\x1b[2J", "STABLEHLO_CASE", "WHILE", "UNIQUE"):
+    for name in (
+        "CALL",
+        "FlexErf",
+        "CALL",
+        "Mine\x1b[2J",
+        "STABLEHLO_CASE",
+        "SKIP_GRAM",
+    ):
         add_operator(model, name, [0], [2])
     inside_the_loop = model.subgraphs[0].operators.pop()
     model.subgraphs.append(make("SubGraph", operators=[inside_the_loop]))
     add_operator(model, "ADD", [0], [2])
     model.operatorCodes[-1].builtinCode = 9999
     assert (
-        ': STABLEHLO_CASE (1), SVDF (2), TensorFlow\'s "FlexErf" (1), UNIQUE (1), WHILE (1), '
+        ': CALL (2), SKIP_GRAM (1), STABLEHLO_CASE (1), TensorFlow\'s "FlexErf" (1), '
         'built-in 9999 (1), custom "Mine\\x1b[2J" (1);'
     ) in refusal(model)
 
