@@ -42,6 +42,24 @@ class Row {
   Hidden* const hidden_;
 };
 
+/// A minimax ratio of polynomials, within 4e-7. Each step waits for the one before, so it matters
+/// that this takes half as long as `tanh`.
+HWY_INLINE Floats quick_tanh(Floats x) {
+  x = clamp_keeping_nan(x, splat(-8.5F), splat(8.5F));
+  const Floats x2 = x * x;
+  const Floats x4 = x2 * x2;
+  const auto even = [&](float c2, float c4, float c6, float c8) ULNA_INLINE_LAMBDA {
+    const Floats upper = hn::MulAdd(x4, splat(c8), polynomial(x2, c4, c6));
+    return hn::MulAdd(x4, upper, polynomial(x2, 1, c2));
+  };
+  return x * even(0.134158537F, 3.53707164e-3F, 2.12992672e-5F, 1.43328505e-8F) /
+         even(0.467491806F, 2.60344651e-2F, 3.35376099e-4F, 8.17181956e-7F);
+}
+
+HWY_INLINE Floats quick_sigmoid(Floats x) {
+  return hn::MulAdd(quick_tanh(x * splat(0.5F)), splat(0.5F), splat(0.5F));
+}
+
 HWY_NOINLINE Floats apply(const ops::GateFunction& function, Floats x) {
   const Floats alpha = splat(function.alpha);
   const Floats beta = splat(function.beta);
@@ -110,17 +128,17 @@ class FloatRow : Row<float> {
     normalize(last);
     for (int64_t at = 0; at < padded_; at += lanes) {
       const Floats c = load(floats, memory_ + at);
-      store(gate(lstm_sum(last, at)) * (Plain ? tanh(c) : apply(step_.cell.squash, c)), floats,
-            hidden_ + at);
+      store(gate(lstm_sum(last, at)) * (Plain ? quick_tanh(c) : apply(step_.cell.squash, c)),
+            floats, hidden_ + at);
     }
   }
 
  private:
   HWY_INLINE Floats gate(Floats x) const {
-    return Plain ? sigmoid(x) : apply(step_.cell.gate, clip(x, step_.cell.sum_clip));
+    return Plain ? quick_sigmoid(x) : apply(step_.cell.gate, clip(x, step_.cell.sum_clip));
   }
   HWY_INLINE Floats candidate(Floats x) const {
-    return Plain ? tanh(x) : apply(step_.cell.candidate, clip(x, step_.cell.sum_clip));
+    return Plain ? quick_tanh(x) : apply(step_.cell.candidate, clip(x, step_.cell.sum_clip));
   }
 
   HWY_INLINE Floats sum(int64_t index, int64_t at) const {

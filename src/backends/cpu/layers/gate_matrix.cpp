@@ -102,36 +102,45 @@ GateMatrix::Packed GateMatrix::pack(const Tensor& weights, const GateLayout& lay
   return packed;
 }
 
-void GateMatrix::multiply(const std::byte* rows, int64_t count, std::byte* results,
-                          std::byte* scratch) const {
+void GateMatrix::multiply(const std::byte* rows, std::byte* results, const Pass& pass) const {
   if (!is_dynamic_) {
-    multiply_stored(rows, count, results, scratch);
+    multiply_stored(rows, results, pass);
     return;
   }
-  for (int64_t row = 0; row < count; ++row) {
-    multiply_quantizing(rows + row * rows_.step, results + row * rows_.result_step, scratch);
+  for (int64_t row = 0; row < pass.rows; ++row) {
+    multiply_quantizing(rows + row * rows_.step, results + row * rows_.result_step, pass);
   }
 }
 
-void GateMatrix::multiply_stored(const std::byte* rows, int64_t count, std::byte* results,
-                                 std::byte* scratch) const {
+void GateMatrix::multiply_stored(const std::byte* rows, std::byte* results,
+                                 const Pass& pass) const {
   Gemm job = job_;
   job.patches.row = rows;
-  job.patches.pixels = count;
+  job.patches.pixels = pass.rows;
   job.output = results;
   if (product_.input_size() == 2) {
-    job.patches.row = scratch + widened_;
-    target_.vectors->widen_bytes(rows, scratch + widened_,
-                                 (count - 1) * rows_.step + product_.depth());
+    job.patches.row = pass.scratch + widened_;
+    target_.vectors->widen_bytes(rows, pass.scratch + widened_,
+                                 (pass.rows - 1) * rows_.step + product_.depth());
   }
-  product_.multiply(job, terms_, {0, product_.panel_count()}, scratch + product_scratch_);
+  std::byte* const scratch = pass.scratch + product_scratch_;
+  const int64_t panels = product_.panel_count();
+  if (product_.packed_bytes() < target_.l1_bytes / 2) {
+    product_.multiply(job, terms_, {0, panels}, scratch);
+    return;
+  }
+  for (int64_t taken = 0; taken < panels; ++taken) {
+    const int64_t panel = pass.backwards ? panels - 1 - taken : taken;
+    product_.multiply(job, terms_, {panel, panel + 1}, scratch);
+  }
 }
 
-void GateMatrix::multiply_quantizing(const std::byte* row, std::byte* results,
-                                     std::byte* scratch) const {
-  const ops::DynamicRange range = quantize_row(*target_.vectors, row, product_.run_length(),
-                                               rows_.symmetric, scratch + quantized_);
-  multiply_stored(scratch + quantized_, 1, results, scratch);
+void GateMatrix::multiply_quantizing(const std::byte* row, std::byte* results, Pass pass) const {
+  std::byte* const quantized = pass.scratch + quantized_;
+  const ops::DynamicRange range =
+      quantize_row(*target_.vectors, row, product_.run_length(), rows_.symmetric, quantized);
+  pass.rows = 1;
+  multiply_stored(quantized, results, pass);
   target_.cells->dequantize({.count = product_.channels(),
                              .zero_point = range.zero_point + byte_shift(DType::int8),
                              .scale = range.scale,

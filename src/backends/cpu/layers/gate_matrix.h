@@ -50,8 +50,16 @@ class GateMatrix {
   GateMatrix(const Target& target, Layer& layer, const Constant& weights, const Constant* bias,
              const GateLayout& layout, const Rows& rows);
 
+  /// What the products of one step share.
+  struct Pass {
+    int64_t rows = 0;
+    std::byte* scratch = nullptr;
+    /// Set on every other step, so that each starts with the weights that are still in L1.
+    bool backwards = false;
+  };
+
   /// It may read each row on to the end of its step.
-  void multiply(const std::byte* rows, int64_t count, std::byte* results, std::byte* scratch) const;
+  void multiply(const std::byte* rows, std::byte* results, const Pass& pass) const;
 
  private:
   struct Packed {
@@ -60,9 +68,8 @@ class GateMatrix {
   };
 
   Packed pack(const Tensor& weights, const GateLayout& layout) const;
-  void multiply_stored(const std::byte* rows, int64_t count, std::byte* results,
-                       std::byte* scratch) const;
-  void multiply_quantizing(const std::byte* row, std::byte* results, std::byte* scratch) const;
+  void multiply_stored(const std::byte* rows, std::byte* results, const Pass& pass) const;
+  void multiply_quantizing(const std::byte* row, std::byte* results, Pass pass) const;
 
   Target target_;
   Rows rows_;

@@ -172,7 +172,7 @@ class Recurrent final : public Layer {
     for (int64_t taken = 0; taken < length; ++taken) {
       const int64_t first = (op_.reverse ? length - 1 - taken : taken) * size_.batch + items.begin;
       cells.inputs = sums + first * size_.gates * size_.units;
-      take_step(cells, call.scratch);
+      take_step(cells, {cells.rows, call.scratch, taken % 2 == 1});
       save_hidden(sequence, first);
     }
     for (int64_t skipped = length; skipped < size_.steps; ++skipped) {
@@ -200,27 +200,26 @@ class Recurrent final : public Layer {
     }
   }
 
-  void take_step(const CellStep<T>& cells, std::byte* scratch) const {
+  void take_step(const CellStep<T>& cells, const GateMatrix::Pass& pass) const {
+    std::byte* const scratch = pass.scratch;
     const CellKernels& kernels = *target_.cells;
     std::byte* const hidden = scratch + hidden_;
     std::byte* const sums = scratch + sums_;
-    weights_->multiply(hidden, cells.rows, sums, scratch);
+    weights_->multiply(hidden, sums, pass);
     if constexpr (is_fixed) {
       kernels.fixed_lstm(cells, fixed_);
       if (!later_weights_) return;
-      later_weights_->multiply(scratch + unprojected_, cells.rows, sums, scratch);
+      later_weights_->multiply(scratch + unprojected_, sums, pass);
       kernels.encode(cells.sums, projected_, hidden, cells.rows * padded_width_);
     } else if (op_.cell.is_lstm()) {
       kernels.lstm(cells);
-      if (later_weights_)
-        later_weights_->multiply(scratch + unprojected_, cells.rows, hidden, scratch);
+      if (later_weights_) later_weights_->multiply(scratch + unprojected_, hidden, pass);
     } else if (op_.cell.kind == ops::CellKind::rnn) {
       kernels.rnn(cells);
     } else {
       if (later_weights_) {
         kernels.gru_reset(cells);
-        later_weights_->multiply(scratch + memory_, cells.rows, sums + 2 * padded_units_ * 4,
-                                 scratch);
+        later_weights_->multiply(scratch + memory_, sums + 2 * padded_units_ * 4, pass);
       }
       kernels.gru(cells);
     }
