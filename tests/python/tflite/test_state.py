@@ -37,7 +37,7 @@ QUANTIZED_MODELS = [
     "models/microwakeword_okay_nabu_int8",
     "models/mnist_lstm_int8",
 ]
-FLOAT_MODELS = ["models/mnist_lstm_f32", "fixtures/lstm_op"]
+FLOAT_MODELS = ["models/mnist_lstm_f32", "fixtures/lstm_op", "fixtures/tosa/lstm_stateful_f32_v1_0"]
 START, TABLE = np.float32([1, 2, 3]), np.float32([10, 20, 30, 40])
 
 
