@@ -23,8 +23,9 @@ class Rewriter : public Builder {
   /// Drops the nodes that no output needs.
   static void prune(Graph& graph);
 
-  /// Whether one node input or graph output reads the value, and no other.
-  bool used_once(Value value) const { return uses_[value.id] == 1; }
+  /// How many node inputs and graph outputs read a value that the rule did not just add.
+  int uses(Value value) const { return uses_[value.id]; }
+  bool used_once(Value value) const { return uses(value) == 1; }
 
   /// A node's attributes and inputs, which stay valid while the graph grows.
   template <class T>

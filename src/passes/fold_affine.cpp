@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "ops/elements.h"
+#include "passes/patterns.h"
 #include "passes/rules.h"
 
 namespace ulna::passes {
@@ -10,13 +11,15 @@ namespace {
 using ops::BinaryFn;
 
 /// A float32 or float64 sum of products with constant weights and bias, which is being changed.
+/// A Normalize is one too, with its scale for weights.
 class Layer {
  public:
   /// The layer that makes `y`, if nothing else reads it.
   static std::optional<Layer> making(Rewriter& rewriter, Value y) {
     const Graph& graph = rewriter.graph();
     const Node* node = graph.producer(y);
-    if (!node || !node->op.is<ops::Conv, ops::ConvTranspose, ops::MatMul>()) return std::nullopt;
+    if (!node || !node->op.is<ops::Conv, ops::ConvTranspose, ops::MatMul, ops::Normalize>())
+      return std::nullopt;
     // Scaled weights could overflow float16.
     const DType dtype = graph.type(node->inputs[0]).dtype;
     const bool wide = dtype == DType::float32 || dtype == DType::float64;
@@ -26,20 +29,20 @@ class Layer {
     return Layer(rewriter, *node);
   }
 
-  void negate() {
-    for (Value& input : parameters()) input = rewriter_.add(ops::Unary{ops::UnaryFn::neg}, {input});
-  }
+  void negate() { scale(BinaryFn::mul, scalar_like(rewriter_, inputs_[0], -1)); }
 
-  /// These take a vector with a value for each channel.
-  void scale(Value factors) {
+  /// These take a value for each channel, or one for all. A single factor is not spread over the
+  /// channels: being small, it is known again in the next trace, and so are the scaled weights.
+  void scale(BinaryFn fn, Value factors) {
+    if (inputs_.size() == 1 && fn == BinaryFn::mul) return inputs_.push_back(spread(factors));
     for (Value& input : parameters()) {
       Shape shape = Shape::filled(&input == &inputs_[1] ? axes_after_channel() : 0, 1);
       shape.insert(0, -1);
-      input = rewriter_.add(ops::Binary{BinaryFn::mul}, {input, rewriter_.reshape(factors, shape)});
+      input = rewriter_.add(ops::Binary{fn}, {input, rewriter_.reshape(factors, shape)});
     }
   }
   void shift(Value terms) {
-    if (inputs_.size() == 2) return inputs_.push_back(terms);
+    if (parameters().size() == 1) return inputs_.push_back(spread(terms));
     inputs_[2] = rewriter_.add(ops::Binary{BinaryFn::add}, {inputs_[2], terms});
   }
 
@@ -47,9 +50,17 @@ class Layer {
 
  private:
   Layer(Rewriter& rewriter, const Node& node)
-      : rewriter_(rewriter), op_(node.op), inputs_(node.inputs) {}
+      : rewriter_(rewriter),
+        op_(node.op),
+        inputs_(node.inputs),
+        channels_(rewriter.shape(node.output()).back()) {}
 
-  std::span<Value> parameters() { return std::span(inputs_).subspan(1); }
+  Value spread(Value values) { return rewriter_.broadcast(values, {channels_}); }
+
+  std::span<Value> parameters() {
+    if (inputs_.size() == 1) inputs_.push_back(spread(scalar_like(rewriter_, inputs_[0], 1)));
+    return std::span(inputs_).subspan(1);
+  }
 
   /// How many axes of the weights follow the one that counts output channels.
   int axes_after_channel() const {
@@ -60,18 +71,20 @@ class Layer {
   Rewriter& rewriter_;
   Op op_;
   std::vector<Value> inputs_;
+  int64_t channels_;
 };
 
-/// A finite constant that varies only along the last axis of `y`, as a vector of that length.
-std::optional<Value> per_channel(Rewriter& rewriter, Value operand, const Shape& y) {
+/// A finite constant that varies only along the last axis, as a vector. A divisor has no zero.
+std::optional<Value> per_channel(Rewriter& rewriter, Value operand, bool divides) {
   const Constant* constant = rewriter.graph().constant(operand);
   const Shape& shape = rewriter.shape(operand);
-  if (!constant || shape.product(0, shape.rank() - 1) != 1) return std::nullopt;
+  if (shape.product(0, shape.rank() - 1) != 1) return std::nullopt;
   bool finite = true;
-  ops::for_each_value<double>(constant->value().view(), {.count = shape.product()},
-                              [&](double value) { finite = finite && std::isfinite(value); });
+  ops::for_each_value<double>(
+      constant->value().view(), {.count = shape.product()},
+      [&](double value) { finite = finite && std::isfinite(value) && !(divides && value == 0); });
   if (!finite) return std::nullopt;
-  return rewriter.broadcast(rewriter.reshape(operand, {-1}), {y.back()});
+  return rewriter.reshape(operand, {-1});
 }
 
 }  // namespace
@@ -84,13 +97,15 @@ std::optional<Value> fold_affine(Rewriter& rewriter, const Node& node) {
     return layer->build();
   }
   const auto* binary = node.op.as<ops::Binary>();
-  if (!binary || binary->fn > BinaryFn::mul) return std::nullopt;
+  if (!binary || binary->fn > BinaryFn::div) return std::nullopt;
+  const bool divides = binary->fn == BinaryFn::div;
   const bool constant_first = rewriter.graph().constant(node.inputs[0]) != nullptr;
   const Value y = node.inputs[constant_first ? 1 : 0];
+  const Value operand = node.inputs[constant_first ? 0 : 1];
+  if (!rewriter.graph().constant(operand) || (divides && constant_first)) return std::nullopt;
   std::optional<Layer> layer = Layer::making(rewriter, y);
   if (!layer || rewriter.shape(y) != rewriter.shape(node.output())) return std::nullopt;
-  std::optional<Value> vector =
-      per_channel(rewriter, node.inputs[constant_first ? 0 : 1], rewriter.shape(y));
+  std::optional<Value> vector = per_channel(rewriter, operand, divides);
   if (!vector) return std::nullopt;
 
   if (binary->fn == BinaryFn::sub && constant_first) {
@@ -98,7 +113,7 @@ std::optional<Value> fold_affine(Rewriter& rewriter, const Node& node) {
   } else if (binary->fn == BinaryFn::sub) {
     vector = rewriter.add(ops::Unary{ops::UnaryFn::neg}, {*vector});
   }
-  binary->fn == BinaryFn::mul ? layer->scale(*vector) : layer->shift(*vector);
+  binary->fn >= BinaryFn::mul ? layer->scale(binary->fn, *vector) : layer->shift(*vector);
   return layer->build();
 }
 
