@@ -47,8 +47,8 @@ class CpuBackend final : public Backend {
     if (node.op.is<ops::Conv, ops::ConvTranspose, ops::MatMul>())
       return product_refusal(graph, node);
     const DType dtype = graph.type(node.inputs[0]).dtype;
-    const bool computes =
-        node.op.is<ops::Unary, ops::Binary, ops::Pool, ops::Resize, ops::Reduce, ops::Softmax>();
+    const bool computes = node.op.is<ops::Unary, ops::Binary, ops::Pool, ops::Resize, ops::Reduce,
+                                     ops::Softmax, ops::Normalize, ops::Attention>();
     if (computes && is_float(dtype) && dtype != DType::float32)
       return format("there are no kernels for {}", dtype);
     return std::nullopt;

@@ -33,6 +33,8 @@ constexpr std::array makers = {
     Maker{ops::Reduce::name, make_reduce},
     Maker{ops::ArgReduce::name, make_arg_reduce},
     Maker{ops::Softmax::name, make_softmax},
+    Maker{ops::Normalize::name, make_normalize},
+    Maker{ops::Attention::name, make_attention},
     Maker{ops::Copy::name, make_copy},
     Maker{ops::Concat::name, make_concat},
     Maker{ops::Gather::name, make_gather},
@@ -61,22 +63,13 @@ std::optional<size_t> view_offset(const Graph& graph, const Node& node) {
 class Lowering {
  public:
   Lowering(const Graph& graph, const Target& target)
-      : graph_(graph),
-        target_(target),
-        uses_(graph.count_uses()),
-        absorbed_(graph.nodes().size()) {}
+      : graph_(graph), target_(target), uses_(graph.count_uses()) {}
 
-  bool is_absorbed(const Node& node) const { return absorbed_[position(node)]; }
-
-  /// The layer that ends in `last`. Call it for the nodes from last to first.
-  LayerPtr layer_for(const Node& last, bool fuse) {
+  /// The layer that ends in `last`.
+  LayerPtr layer_for(const Node& last, bool fuse) const {
     if (fuse) {
-      parts_.clear();
       if (const std::optional<Site> site = fusion_ending_in(last)) {
-        if (LayerPtr layer = make(*site)) {
-          for (const Node* part : parts_) absorbed_[position(*part)] = true;
-          return layer;
-        }
+        if (LayerPtr layer = make(*site)) return layer;
       }
     }
     if (view_offset(graph_, last)) return nullptr;
@@ -86,8 +79,6 @@ class Lowering {
   }
 
  private:
-  size_t position(const Node& node) const { return &node - graph_.nodes().data(); }
-
   /// The node that makes `value`, if it is a T and only one reader needs the value.
   template <class... T>
   const Node* sole_producer(Value value) const {
@@ -95,14 +86,19 @@ class Lowering {
     return node && node->op.is<T...>() ? node : nullptr;
   }
 
-  /// Matches a product, an addition and a clamp, or a Copy and a Reshape, and lists them in
-  /// `parts_`.
-  std::optional<Site> fusion_ending_in(const Node& last) {
+  /// Matches a product, an addition and a clamp, or an Attention, a Copy and a Reshape.
+  std::optional<Site> fusion_ending_in(const Node& last) const {
     const Node* head = &last;
-    const auto absorb = [&](const Node* node) { return node && parts_.emplace_back(head = node); };
-    if (last.op.is<ops::Reshape>()) {
-      if (!absorb(sole_producer<ops::Copy>(last.inputs[0])) || view_offset(graph_, *head))
-        return std::nullopt;
+    const auto absorb = [&](const Node* node) {
+      if (node) head = node;
+      return node != nullptr;
+    };
+    if (last.op.is<ops::Reshape, ops::Copy>()) {
+      if (last.op.is<ops::Reshape>()) absorb(sole_producer<ops::Copy>(last.inputs[0]));
+      if (view_offset(graph_, *head)) return std::nullopt;
+      const Node* reshape = sole_producer<ops::Reshape>(head->inputs[0]);
+      absorb(sole_producer<ops::Attention>((reshape ? reshape : head)->inputs[0]));
+      if (head == &last) return std::nullopt;
       return Site{target_, graph_, *head, last.output()};
     }
     float low = -INFINITY;
@@ -139,7 +135,7 @@ class Lowering {
   }
 
   /// Looks through zeros appended to the channels, as a shortcut around a widening layer has them.
-  Value without_zero_channels(Value value) {
+  Value without_zero_channels(Value value) const {
     const Node* concat = sole_producer<ops::Concat>(value);
     if (!concat || concat->inputs.size() != 2 ||
         concat->op.as<ops::Concat>()->axis != graph_.type(value).rank() - 1) {
@@ -149,7 +145,6 @@ class Lowering {
     if (!appended || graph_.type(concat->inputs[0]).elements() == 0) return value;
     const Tensor tail = appended->value();
     if (std::ranges::any_of(tail.values<float>(), [](float x) { return x != 0; })) return value;
-    parts_.push_back(concat);
     return concat->inputs[0];
   }
 
@@ -179,21 +174,25 @@ class Lowering {
   const Graph& graph_;
   const Target& target_;
   std::vector<int> uses_;
-  std::vector<bool> absorbed_;
-  std::vector<const Node*> parts_;
 };
 
 }  // namespace
 
 LoweredGraph lower(Graph graph, const Target& target, bool fuse) {
   LoweredGraph lowered{std::move(graph)};
-  Lowering lowering(lowered.graph, target);
+  const Lowering lowering(lowered.graph, target);
   std::vector<const Node*> views;
+  // A layer may absorb nodes or read past them, which leaves their results unread.
+  std::vector<bool> is_read(lowered.graph.value_count());
+  for (const Port& output : lowered.graph.outputs()) is_read[output.value.id] = true;
   for (const Node& node : std::views::reverse(lowered.graph.nodes())) {
-    if (lowering.is_absorbed(node)) continue;
+    if (std::ranges::none_of(node.outputs, [&](Value output) { return is_read[output.id]; }))
+      continue;
     if (LayerPtr layer = lowering.layer_for(node, fuse)) {
+      for (const Operand& input : layer->inputs) is_read[input.value.id] = true;
       lowered.layers.push_back(std::move(layer));
     } else {
+      is_read[node.inputs[0].id] = true;
       views.push_back(&node);
     }
   }

@@ -195,6 +195,25 @@ struct Reduction {
   bool resume = false;  ///< Columns only: `results` holds what earlier rows gave.
 };
 
+/// Layer norm or RMS norm of each row of a dense matrix.
+struct Normalization {
+  bool subtract_mean = true;
+  float epsilon = 0;
+  const float* input = nullptr;
+  const float* scale = nullptr;  ///< These two may be null.
+  const float* bias = nullptr;
+  float* output = nullptr;
+  int64_t rows = 0;
+  int64_t columns = 0;
+};
+
+struct FloatRows {
+  const std::byte* first = nullptr;
+  ptrdiff_t step = 0;
+  int64_t rows = 0;
+  int64_t columns = 0;
+};
+
 /// Where an output pixel samples its input row.
 struct Sample {
   ptrdiff_t low = 0;
@@ -243,6 +262,12 @@ struct VectorKernels {
   void (*locate_in_rows)(const Reduction&) = nullptr;
   void (*softmax)(const ops::Softmax&, const float* input, float* output, int64_t rows,
                   int64_t count) = nullptr;
+  void (*normalize)(const Normalization&) = nullptr;
+  /// Each row times the vector and the scale, plus that row's addend if there are any.
+  void (*dot_rows)(const FloatRows&, const float* vector, float scale, const float* addend,
+                   float* output) = nullptr;
+  /// The sum of the rows, each times its weight.
+  void (*weigh_rows)(const FloatRows&, const float* weights, float* output) = nullptr;
 
   /// Decodes and interpolates along a row. It writes up to a vector past the output.
   void (*interpolate_pixels)(const std::byte* row, const Decoding&, const Sample* samples,

@@ -4,6 +4,7 @@
 #include "backends/cpu/kernels/image.h"
 #include "backends/cpu/kernels/nibbles.h"
 #include "backends/cpu/kernels/reduce.h"
+#include "backends/cpu/kernels/transformer.h"
 #include "backends/cpu/kernels/winograd.h"
 
 namespace ulna::cpu::ULNA_ISA {
@@ -24,6 +25,9 @@ extern constexpr VectorKernels vector_kernels = {
     .locate_in_columns = locate_in_columns,
     .locate_in_rows = locate_in_rows,
     .softmax = softmax,
+    .normalize = normalize,
+    .dot_rows = dot_rows,
+    .weigh_rows = weigh_rows,
     .interpolate_pixels = interpolate_pixels,
     .interpolate_rows = interpolate_rows,
     .copy = copy,

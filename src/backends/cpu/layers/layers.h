@@ -51,6 +51,9 @@ LayerPtr make_resize(const Site& site);
 LayerPtr make_reduce(const Site& site);
 LayerPtr make_arg_reduce(const Site& site);
 LayerPtr make_softmax(const Site& site);
+LayerPtr make_normalize(const Site& site);
+/// It reads past the copies that make its inputs, and may absorb one that rearranges its result.
+LayerPtr make_attention(const Site& site);
 LayerPtr make_copy(const Site& site);
 LayerPtr make_concat(const Site& site);
 LayerPtr make_gather(const Site& site);

@@ -92,18 +92,18 @@ void Product::for_each_panel(std::byte* packed, const Body& body) const {
   }
 }
 
-void Product::pack(const std::byte* matrix, std::byte* packed) const {
+void Product::pack(const std::byte* matrix, ptrdiff_t row_step, std::byte* packed) const {
   for_each_panel(packed, [&](Range channels, std::byte* to, ptrdiff_t step) {
     vector_kernels_->transpose(
-        {to, step, matrix + channels.begin * channel_bytes_, static_cast<ptrdiff_t>(channel_bytes_),
-         channels.size(), channel_bytes_},
+        {to, step, matrix + channels.begin * row_step, row_step, channels.size(), channel_bytes_},
         group() * weight_size());
   });
 }
 
-void Product::pack_transposed(const std::byte* matrix, std::byte* packed) const {
+void Product::pack_transposed(const std::byte* matrix, ptrdiff_t row_step,
+                              std::byte* packed) const {
   for_each_panel(packed, [&](Range channels, std::byte* to, ptrdiff_t step) {
-    vector_kernels_->copy({to, step, matrix + channels.begin * 4, channels_ * 4, depth(),
+    vector_kernels_->copy({to, step, matrix + channels.begin * 4, row_step, depth(),
                            channels.size() * sizeof(float)});
   });
 }

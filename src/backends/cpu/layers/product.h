@@ -35,9 +35,15 @@ class Product {
   std::string_view kernel_name() const;
 
   /// Packs a float or int8 matrix [channels, depth].
-  void pack(const std::byte* matrix, std::byte* packed) const;
+  void pack(const std::byte* matrix, ptrdiff_t row_step, std::byte* packed) const;
+  void pack(const std::byte* matrix, std::byte* packed) const {
+    pack(matrix, static_cast<ptrdiff_t>(channel_bytes_), packed);
+  }
   /// Packs a float matrix [depth, channels].
-  void pack_transposed(const std::byte* matrix, std::byte* packed) const;
+  void pack_transposed(const std::byte* matrix, ptrdiff_t row_step, std::byte* packed) const;
+  void pack_transposed(const std::byte* matrix, std::byte* packed) const {
+    pack_transposed(matrix, channels_ * 4, packed);
+  }
 
   /// ChannelTerms in the form that `multiply` reads.
   struct Terms {

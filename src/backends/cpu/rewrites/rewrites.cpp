@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "backends/cpu/layers/storage.h"
+#include "ops/rules.h"
 #include "ops/tabulate.h"
 
 namespace ulna::cpu {
@@ -21,8 +22,8 @@ Tensor real_zero(const ElementType& element) {
 
 Graph rewrite_for_kernels(Graph graph) {
   static constexpr std::array rules = {
-      untranspose_convolution, flatten_window,      normalize_product,         group_reduced_axes,
-      quantize_pooled_bytes,   concatenate_padding, replace_quantized_function};
+      untranspose_convolution, flatten_window,      normalize_product,          group_reduced_axes,
+      quantize_pooled_bytes,   concatenate_padding, replace_quantized_function, widen_mask};
   const auto first_that_applies = [](Rewriter& rewriter, const Node& node) -> std::optional<Value> {
     for (const auto rule : rules) {
       if (const std::optional<Value> replacement = rule(rewriter, node)) return replacement;
@@ -64,6 +65,17 @@ std::optional<Value> quantize_pooled_bytes(Rewriter& rewriter, const Node& node)
   if (!op || op->fn != ops::PoolFn::max || !is_8_bit(type.dtype) || type.quantization)
     return std::nullopt;
   return rewriter.relabel(rewriter.add(node.op, {rewriter.relabel(node.inputs[0], {1, 0})}), {});
+}
+
+std::optional<Value> widen_mask(Rewriter& rewriter, const Node& node) {
+  if (!node.op.is<ops::Attention>() || node.inputs.size() < 4) return std::nullopt;
+  const Shape& keys = rewriter.shape(node.inputs[1]);
+  const Shape& mask = rewriter.shape(node.inputs[3]);
+  const Shape wide = ops::broadcast_shapes(mask, {keys[keys.rank() - 2]});
+  if (wide == mask) return std::nullopt;
+  std::vector<Value> inputs = node.inputs;
+  inputs[3] = rewriter.broadcast(inputs[3], wide);
+  return rewriter.add(node.op, std::move(inputs));
 }
 
 std::optional<Value> concatenate_padding(Rewriter& rewriter, const Node& node) {

@@ -25,6 +25,9 @@ std::optional<Value> group_reduced_axes(Rewriter& rewriter, const Node& node);
 /// Plain 8-bit integers are pooled as quantised ones, which can move to the Byte type.
 std::optional<Value> quantize_pooled_bytes(Rewriter& rewriter, const Node& node);
 
+/// An attention mask gets a value for each key.
+std::optional<Value> widen_mask(Rewriter& rewriter, const Node& node);
+
 /// A Pad becomes a Concat for each axis.
 std::optional<Value> concatenate_padding(Rewriter& rewriter, const Node& node);
 

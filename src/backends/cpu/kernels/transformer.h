@@ -1,0 +1,73 @@
+// Normalisation, and the two products of attention for a single query.
+#pragma once
+
+#include "backends/cpu/kernels/reduce.h"
+
+namespace ulna::cpu::ULNA_ISA {
+
+/// Sums a row in four chains, in every lane. `term(at, count, sum)` adds one vector to a chain.
+template <class Term>
+HWY_INLINE Floats sum_of_row(int64_t total, const Term& term) {
+  Floats parts[4] = {splat(0), splat(0), splat(0), splat(0)};
+  for_each_step<quad>(total, [&](int64_t at, auto count) ULNA_INLINE_LAMBDA {
+    ULNA_UNROLL
+    for (int v = 0; v < 4; ++v) parts[v] = term(at + v * lanes, count - v * lanes, parts[v]);
+  });
+  return hn::SumOfLanes(floats, (parts[0] + parts[1]) + (parts[2] + parts[3]));
+}
+
+inline void normalize(const Normalization& job) {
+  using Sum = Reducer<float, ops::ReduceFn::sum>;
+  const int64_t total = job.columns;
+  const Floats length = splat(static_cast<float>(total));
+  const float* const scale = job.scale;
+  const float* const bias = job.bias;
+  for (int64_t row = 0; row < job.rows; ++row) {
+    const float* const input = job.input + row * total;
+    float* const output = job.output + row * total;
+    const Floats mean =
+        job.subtract_mean ? splat(Sum::reduce_row(input, total)) / length : splat(0);
+    const Floats squares =
+        sum_of_row(total, [&](int64_t at, auto count, Floats sum) ULNA_INLINE_LAMBDA {
+          const Floats deviation = Sum::pad(load(floats, input + at, count) - mean, count);
+          return hn::MulAdd(deviation, deviation, sum);
+        });
+    const Floats factor = splat(1) / hn::Sqrt(squares / length + splat(job.epsilon));
+    for_each_step<lanes>(total, [&](int64_t at, auto count) ULNA_INLINE_LAMBDA {
+      Floats y = (load(floats, input + at, count) - mean) * factor;
+      if (scale != nullptr) y = y * load(floats, scale + at, count);
+      if (bias != nullptr) y = y + load(floats, bias + at, count);
+      store(y, floats, output + at, count);
+    });
+  }
+}
+
+inline void dot_rows(const FloatRows& matrix, const float* vector, float scale, const float* addend,
+                     float* output) {
+  for (int64_t row = 0; row < matrix.rows; ++row) {
+    const float* const from = as<float>(matrix.first + row * matrix.step);
+    Floats sum = splat(0);
+    for_each_step<lanes>(matrix.columns, [&](int64_t at, auto count) ULNA_INLINE_LAMBDA {
+      sum = hn::MulAdd(load(floats, from + at, count), load(floats, vector + at, count), sum);
+    });
+    output[row] = hn::GetLane(hn::SumOfLanes(floats, sum)) * scale + (addend ? addend[row] : 0);
+  }
+}
+
+inline void weigh_rows(const FloatRows& matrix, const float* weights, float* output) {
+  for_each_step<quad>(matrix.columns, [&](int64_t at, auto count) ULNA_INLINE_LAMBDA {
+    Floats sums[4] = {splat(0), splat(0), splat(0), splat(0)};
+    for (int64_t row = 0; row < matrix.rows; ++row) {
+      const float* const from = as<float>(matrix.first + row * matrix.step) + at;
+      const Floats weight = splat(weights[row]);
+      ULNA_UNROLL
+      for (int v = 0; v < 4; ++v) {
+        sums[v] = hn::MulAdd(weight, load(floats, from + v * lanes, count - v * lanes), sums[v]);
+      }
+    }
+    ULNA_UNROLL
+    for (int v = 0; v < 4; ++v) store(sums[v], floats, output + at + v * lanes, count - v * lanes);
+  });
+}
+
+}  // namespace ulna::cpu::ULNA_ISA
