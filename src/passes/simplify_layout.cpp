@@ -73,7 +73,6 @@ std::optional<Value> simplify(Rewriter& rewriter, const ops::Pool& pool, Value x
 }  // namespace
 
 std::optional<Value> simplify_layout(Rewriter& rewriter, const Node& node) {
-  if (node.inputs.empty()) return std::nullopt;
   const Value x = node.inputs[0];
   const Shape& shape = rewriter.shape(node.output());
   if (node.op.is<ops::Reshape>()) {

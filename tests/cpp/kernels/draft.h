@@ -75,6 +75,7 @@ struct Family {
 };
 
 std::vector<Family> single_node_families();
+std::vector<Family> transformer_families();
 std::vector<Family> network_families();
 std::vector<Family> recurrent_families();
 

@@ -182,6 +182,20 @@ class Network {
                                          {s[0], s[2], s[1], s[3]}}));
   }
 
+  /// A few steps in the channels-first layout, as they come from ONNX.
+  Value channels_first(Value x) {
+    const Value turned = d_.transpose(x, {0, 3, 1, 2});
+    const Shape& s = d_.shape(turned);
+    const Value mean = d_.add(ops::Reduce{ops::ReduceFn::mean, {2, 3}, d_.result_for(x)}, {turned});
+    Value y = combine(BinaryFn::sub, unary(turned), mean);
+    if (2 * s.product() <= limits_.elements && d_.one_in(2)) {
+      y = d_.add(ops::Concat{1}, {d_.convert(y, d_.type(x).element()), turned});
+      y = d_.transpose(d_.reshape(y, {s[0], 2, s[1], s[2], s[3]}), {0, 2, 1, 3, 4});
+      y = slice(d_.reshape(y, {s[0], -1, s[2], s[3]}));
+    }
+    return d_.transpose(d_.activate(y), {0, 2, 3, 1});
+  }
+
   Value reduce(Value x) {
     const auto fn = d_.pick({ops::ReduceFn::mean, ops::ReduceFn::max});
     const Value reduced = d_.add(ops::Reduce{fn, d_.pick<Dims>({{1}, {2}, {3}, {1, 2}})}, {x});
@@ -255,7 +269,7 @@ void small_network(Draft& d) {
       &N::matmul,      &N::pool,      &N::residual,  &N::residual,   &N::per_channel,
       &N::per_channel, &N::unary,     &N::unary,     &N::clamp,      &N::squeeze_and_excite,
       &N::requantize,  &N::concat,    &N::resize,    &N::pad,        &N::slice,
-      &N::rearrange,   &N::rearrange, &N::reduce,    &N::softmax};
+      &N::rearrange,   &N::rearrange, &N::reduce,    &N::softmax,    &N::channels_first};
   const auto length = [&] { return d.one_in(6) ? 1 : d.integer(2, 14); };
   const Shape image = {d.pick({1, 1, 1, 2}), length(), length(), d.integer(1, 24)};
   Network network(d, d.activation(), image, {20'000, 300'000});

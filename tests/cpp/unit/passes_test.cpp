@@ -1,74 +1,12 @@
-// Each rewrite, with a case that it takes and a near miss for each of its conditions.
-#include "passes/passes.h"
-
+// The local rewrites, each with a case that it takes and a near miss for each of its conditions.
 #include <cmath>
 
-#include "core/integers.h"
-#include "core/text.h"
-#include "random.h"
-#include "unit/support.h"
+#include "unit/passes_fixture.h"
 
 namespace ulna::test {
 namespace {
 
 using namespace ops;
-
-class Passes : public testing::Test, public Builder {
- protected:
-  /// Floats are small multiples of a quarter, so that no order of operations rounds.
-  Tensor noise(const ElementType& element, const Shape& shape) {
-    const IntegerRange range =
-        is_float(element.dtype) ? IntegerRange{-8, 8} : range_of(element.dtype);
-    Numbers values(shape.product());
-    for (double& value : values) {
-      value = static_cast<double>(random.integer(range.lowest, range.highest)) /
-              (is_float(element.dtype) ? 4 : 1);
-    }
-    return tensor(element, shape, values);
-  }
-
-  Value feed(const ElementType& element, const Shape& shape) {
-    arguments_.push_back(noise(element, shape));
-    return input(std::to_string(arguments_.size()), arguments_.back().type());
-  }
-  Value weights(const ElementType& element, const Shape& shape) {
-    return constant(noise(element, shape));
-  }
-  Value scalar(const ElementType& element, double value) {
-    return constant(tensor(element, {}, {value}));
-  }
-  Value unary(UnaryFn fn, Value x) { return add(Unary{fn}, {x}); }
-  Value binary(BinaryFn fn, Value a, Value b) { return add(Binary{fn}, {a, b}); }
-  Value conv(Value x) {
-    return add(Conv{{.pad_after = {1, 0}}},
-               {x, weights(type(x).element(), {4, 2, 2, shape(x).back()})});
-  }
-
-  /// The primitives that compute `outputs` after the rewrites, which must not change their values.
-  std::string optimized(std::initializer_list<Value> outputs) const {
-    Builder copy = *this;
-    for (const Value value : outputs)
-      copy.output(std::to_string(copy.graph().outputs().size()), value);
-    Graph graph = std::move(copy).finish();
-    const auto run = [&] {
-      std::vector<Numbers> results;
-      for (const Tensor& y : load(graph, {1, {"reference"}, false}).run(arguments_))
-        results.push_back(stored(y));
-      return results;
-    };
-    const std::vector<Numbers> before = run();
-    optimize(graph);
-    EXPECT_EQ(run(), before);
-    std::string names;
-    for (const Node& node : graph.nodes()) append_item(names, node.op.name(), " ");
-    return names;
-  }
-
-  Random random{1};
-
- private:
-  std::vector<Tensor> arguments_;
-};
 
 using SimplifyLayout = Passes;
 using FoldPad = Passes;
@@ -183,6 +121,14 @@ TEST_F(SimplifyLayout, PoolOfTheWholeImageReduces) {
   EXPECT_EQ(pool({3, 4}, {.dilations = {2, 1}, .pad_after = {2, 0}}), "Pool Pool");
 }
 
+TEST_F(SimplifyLayout, GatherOfOneKnownIndexSlices) {
+  const Value x = feed(f32, {2, 3, 4});
+  EXPECT_EQ(optimized({add(Gather{1}, {x, constant(vector(i32, {2}))})}), "Copy");
+  EXPECT_EQ(optimized({add(Gather{1, 0, true}, {x, scalar(i32, -3)})}), "Copy Reshape");
+  EXPECT_EQ(optimized({add(Gather{1}, {x, constant(vector(i32, {2, 0}))})}), "Gather");
+  EXPECT_REFUSED(optimized({add(Gather{1}, {x, scalar(i32, -1)})}), "-1");
+}
+
 TEST_F(FoldPad, TakesOnlyRealZerosAroundTheImage) {
   const Pad border{{0, 1, 0, 0}, {0, 2, 1, 0}};
   for (const ElementType& element : {f32, q8(0.01F, 5)}) {
@@ -246,6 +192,42 @@ TEST_F(FoldAffine, FoldsIntoEachKindOfLayer) {
       }
     }
   }
+}
+
+TEST_F(FoldAffine, FoldsDivisionByAConstant) {
+  const Value y = conv(feed(f32, {1, 3, 3, 2}));
+  const auto over = [&](Value a, Value b) { return optimized({binary(BinaryFn::div, a, b)}); };
+  EXPECT_EQ(over(y, scalar(f32, 4)), "Conv");
+  EXPECT_EQ(over(y, constant(vector(f32, {1, 2, -4, 0.5}))), "Conv");
+  EXPECT_EQ(over(y, constant(vector(f32, {1, 2, 0, 0.5}))), "Conv Binary");
+  EXPECT_EQ(over(scalar(f32, 4), y), "Conv Binary");
+}
+
+TEST_F(FoldAffine, FoldsIntoNormalize) {
+  tolerance = 1e-5;
+  const Value y = add(Normalize{true, 0.1F}, {feed(f32, {3, 4})});
+  for (const BinaryFn fn : {BinaryFn::add, BinaryFn::sub, BinaryFn::mul, BinaryFn::div}) {
+    const Value once = binary(fn, y, constant(vector(f32, {1, 2, -4, 0.5})));
+    EXPECT_EQ(optimized({once}), "Normalize");
+    EXPECT_EQ(optimized({binary(BinaryFn::sub, scalar(f32, 2), once)}), "Normalize");
+  }
+}
+
+TEST_F(FoldAffine, ScaledWeightsAreSharedBetweenTraces) {
+  const Constant matrix(noise(f32, {8, 600}));
+  const auto trace = [&](int64_t rows) {
+    Builder builder;
+    const Value y = builder.add(
+        MatMul{}, {builder.input("x", type_of(f32, {rows, 8})), builder.constant(matrix)});
+    builder.output("y",
+                   builder.add(Binary{BinaryFn::mul}, {y, builder.constant(tensor(f32, {}, {3}))}));
+    Graph graph = std::move(builder).finish();
+    optimize(graph);
+    return *graph.constant(graph.nodes().back().inputs[1]);
+  };
+  const Constant first = trace(1);
+  EXPECT_FALSE(first == matrix);
+  EXPECT_TRUE(first == trace(2));
 }
 
 TEST_F(FoldAffine, NearMisses) {
