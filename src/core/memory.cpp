@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstdlib>
 #include <system_error>
@@ -42,6 +43,11 @@ struct Unmap {
 // Aligns by hand, as glibc's aligned_alloc bypasses the per-thread cache that makes malloc quick.
 std::shared_ptr<std::byte> allocate(size_t bytes) {
   size_t space = bytes + cache_line;
+  if (bytes <= cache_line) {  // Shapes and scores are common, and take one allocation so.
+    const auto block = std::make_shared<std::array<std::byte, 2 * cache_line>>();
+    void* aligned = block->data();
+    return {block, static_cast<std::byte*>(std::align(cache_line, bytes, aligned, space))};
+  }
   void* block = std::malloc(space);
   require(block != nullptr, "out of memory: {} bytes were refused", bytes);
   void* aligned = block;

@@ -1,7 +1,9 @@
 #include "ulna/constant.h"
 
 #include <algorithm>
+#include <array>
 #include <map>
+#include <memory_resource>
 #include <mutex>
 #include <optional>
 
@@ -18,15 +20,26 @@ constexpr int max_recipe_depth = 8;
 
 bool is_small(const TensorType& type) { return type.bytes() <= small_bytes; }
 
+/// Shape arithmetic comes here for each node of each trace, so the lists stay on the stack.
 std::vector<Tensor> compute(const Op& op, std::span<const Constant> inputs,
-                            const TensorType& type) {
-  std::vector<Tensor> values;
-  values.reserve(inputs.size());
-  for (const Constant& input : inputs) values.push_back(input.value());
-  if (op.is<ops::Reshape, ops::Bitcast>() && size_of(type.dtype) <= size_of(values[0].dtype())) {
-    return {Tensor(type, values[0].bytes(), values[0].storage())};
+                            std::span<const TensorType> types) {
+  if (op.is<ops::Reshape, ops::Bitcast>() &&
+      size_of(types[0].dtype) <= size_of(inputs[0].type().dtype)) {
+    const Tensor x = inputs[0].value();
+    return {Tensor(types[0], x.bytes(), x.storage())};
   }
-  return op(values);
+  std::array<std::byte, 1024> stack;
+  std::pmr::monotonic_buffer_resource memory(stack.data(), stack.size());
+  std::pmr::vector<Tensor> values(&memory);
+  std::pmr::vector<TensorView> sources(&memory);
+  std::pmr::vector<MutableTensorView> targets(&memory);
+  values.reserve(inputs.size());
+  sources.reserve(inputs.size());
+  for (const Constant& input : inputs) sources.push_back(values.emplace_back(input.value()).view());
+  std::vector<Tensor> outputs(types.begin(), types.end());
+  for (Tensor& output : outputs) targets.push_back(output.mutable_view());
+  op.evaluate(sources, targets);
+  return outputs;
 }
 
 /// How many folds lead to a constant, through the first input of each.
@@ -70,7 +83,7 @@ std::vector<Constant> Constant::fold(const Op& op, std::span<const Constant> inp
       inputs, {}, [](const Constant& input) { return input.type().bytes(); });
   if (types.size() != 1 || inputs.empty() || (is_small(largest->type()) && is_small(types[0]))) {
     std::vector<Constant> outputs;
-    for (Tensor& output : compute(op, inputs, types[0])) outputs.emplace_back(std::move(output));
+    for (Tensor& output : compute(op, inputs, types)) outputs.emplace_back(std::move(output));
     if (types.size() == 1 && inputs.size() == 1 && count_folds(inputs[0]) < max_recipe_depth) {
       outputs[0].state_->op = op;
       outputs[0].state_->inputs = {inputs[0]};
@@ -94,7 +107,7 @@ std::vector<Constant> Constant::fold(const Op& op, std::span<const Constant> inp
   int depth = 0;
   for (const Constant& input : inputs) depth = std::max(depth, input.state_->depth + 1);
   if (is_small(types[0]) || depth > max_recipe_depth) {
-    state->kept = compute(op, inputs, types[0]).front();
+    state->kept = compute(op, inputs, types).front();
   }
   if (depth <= max_recipe_depth) {
     state->op = op;
@@ -117,7 +130,7 @@ Tensor Constant::value() const {
   if (state_->kept) return *state_->kept;
   const std::scoped_lock lock(state_->mutex);
   if (const auto storage = state_->computed.lock()) return {type(), storage.get(), storage};
-  Tensor result = compute(state_->op.value(), state_->inputs, type()).front();
+  Tensor result = compute(state_->op.value(), state_->inputs, {&type(), 1}).front();
   state_->computed = result.storage();
   return result;
 }

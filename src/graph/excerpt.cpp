@@ -10,6 +10,18 @@ Value Excerpt::placeholder(Builder& builder, TensorType type) {
   return builder.define(std::move(type), std::nullopt, -1);
 }
 
+void Excerpt::forget_unused(Graph& graph) {
+  const auto forgotten = std::make_shared<const Graph::Definition>();
+  std::vector<int> uses = graph.count_uses();
+  for (const Port& input : graph.inputs()) ++uses[input.value.id];
+  for (Value value{0}; value.id < std::ssize(uses); ++value.id) {
+    if (uses[value.id] > 0 || graph.producer(value)) continue;
+    const TensorType& type = graph.type(value);
+    const bool may_be_weights = type.elements() > max_rank || is_float(type.dtype);
+    if (!graph.constant(value) || !may_be_weights) graph.values_[value.id] = forgotten;
+  }
+}
+
 Value Excerpt::share(Value value, int32_t producer) {
   Graph& graph = builder_.graph_;
   graph.values_.push_back(whole_.values_[value.id]);

@@ -18,6 +18,11 @@ class Excerpt {
   /// then serves.
   static Value placeholder(Builder& builder, TensorType type);
 
+  /// Frees the unused values of a graph that is about to be kept, which are mostly shape
+  /// arithmetic. Other unused constants stay, so that the next trace finds them folded. Ids do not
+  /// change.
+  static void forget_unused(Graph& graph);
+
   /// Makes `value` the next input, whether or not a node reads it.
   void take(Value value);
   /// Makes nodes read `constant` in place of `value`.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "graph/excerpt.h"
 #include "graph/rewriter.h"
 #include "passes/passes.h"
 #include "runtime/compiled_loop.h"
@@ -12,6 +13,7 @@ namespace {
 
 Graph tidy(Graph graph, const CompileOptions& options) {
   options.optimize ? optimize(graph) : Rewriter::prune(graph);
+  Excerpt::forget_unused(graph);
   return graph;
 }
 

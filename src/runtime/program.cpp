@@ -162,9 +162,11 @@ std::shared_ptr<const Route> Program::add_route(Route start, Workspace* workspac
   const Compiler compiler{*source_, inputs_, backends_, {options_.threads, options_.optimize}};
   auto route = std::make_shared<const Route>(complete_route(std::move(start), compiler, workspace));
   check_next_state(*route);
+  std::shared_ptr<const Route> evicted = route;  // It is freed after the lock is.
   const std::scoped_lock lock(mutex_);
-  routes_.insert(routes_.begin(), route);
-  if (routes_.size() > max_cached_routes) routes_.pop_back();
+  if (routes_.size() < max_cached_routes) routes_.emplace_back();
+  routes_.back().swap(evicted);
+  std::rotate(routes_.begin(), routes_.end() - 1, routes_.end());
   return route;
 }
 
