@@ -26,6 +26,10 @@ class Layer {
     const bool constant = std::all_of(node->inputs.begin() + 1, node->inputs.end(),
                                       [&](Value input) { return graph.constant(input); });
     if (!wide || !constant || !rewriter.used_once(y)) return std::nullopt;
+    // Packed weights that were scaled would have to be kept as floats.
+    const auto recipe =
+        node->op.is<ops::MatMul>() ? graph.constant(node->inputs[1])->recipe() : std::nullopt;
+    if (recipe && recipe->op.is<ops::DequantizeBlocks>()) return std::nullopt;
     return Layer(rewriter, *node);
   }
 
