@@ -14,7 +14,7 @@ auto guarded(Body body) {
   try {
     return body();
   } catch (const protozero::end_of_buffer_exception&) {
-    fail("the ONNX file is truncated or damaged: a field runs past its end; download it again");
+    fail("the file is truncated, or is not an ONNX model: a field runs past its end");
   } catch (const protozero::exception& error) {
     fail("the file is damaged, or is not an ONNX model: {}", error.what());
   }
