@@ -18,6 +18,8 @@ constexpr int64_t newest_opset = 28;
 constexpr int max_nesting = 64;
 /// Once functions are inlined, which can multiply a small file's nodes without bound.
 constexpr int64_t max_nodes = 1 << 20;
+/// A node with long lists counts as one more for each so many of their entries.
+constexpr size_t entries_per_node = 64;
 
 /// A Subgraph that is being read.
 struct Draft {
@@ -100,6 +102,15 @@ std::string label_of(const proto::Node& node) {
   // The type is quoted only to escape it.
   const std::string type = format("{:?}", node.op_type.substr(0, max_name));
   return format("{} {:?}", type.substr(1, type.size() - 2), name.substr(0, max_name));
+}
+
+size_t count_entries(const Attribute::Contents& contents) {
+  return std::visit(
+      [](const auto& held) -> size_t {
+        if constexpr (requires { held.size(); }) return held.size();
+        return 1;
+      },
+      contents);
 }
 
 int opset_of(Text domain, const proto::Opsets& opsets) {
@@ -221,6 +232,12 @@ class GraphReader {
   }
 
   void read_node(const proto::Node& node, Frame& frame) {
+    size_t entries = node.inputs.size() + node.outputs.size();
+    for (const proto::Attribute& attribute : node.attributes) {
+      const auto bound = frame.resolve(attribute);
+      entries += bound ? count_entries(bound->attribute->plain) : 1;
+    }
+    spend(entries / entries_per_node);
     const Operator* definition = find_operator(node.domain, node.op_type);
     const auto function = functions_.find({node.domain, node.op_type, node.overload});
     if (function != functions_.end() && (!definition || !node.overload.empty())) {
@@ -288,6 +305,7 @@ class GraphReader {
             "the function has {} inputs and {} outputs, but the call has {} and {}",
             function.inputs.size(), function.outputs.size(), call.inputs.size(),
             call.outputs.size());
+    spend((function.inputs.size() + function.defaults.size()) / entries_per_node);
     Frame::Bindings arguments;
     Frame frame{caller.draft, function.opsets.empty() ? caller.opsets : function.opsets, arguments};
     for (const proto::Attribute& attribute : call.attributes) {
