@@ -116,7 +116,8 @@ size_t count_entries(const Attribute::Contents& contents) {
 int opset_of(Text domain, const proto::Opsets& opsets) {
   const auto found = opsets.find(domain);
   if (!domain.empty()) return found == opsets.end() ? 1 : static_cast<int>(found->second);
-  require(found != opsets.end(), "the model is truncated or damaged: it names no opset");
+  require(found != opsets.end(),
+          "the model names no opset, so it is truncated or predates ONNX 1.0; export it again");
   require(
       found->second >= oldest_opset && found->second <= newest_opset,
       "Ulna reads opsets {} to {}, but the model has {}; convert it with onnx.version_converter",

@@ -3,10 +3,19 @@
 import subprocess
 import sys
 
+import pytest
+
+import ulna
+
 
 def test_scoreboard_check(corpus):
-    models = sorted(corpus.glob("models/*.onnx")) + sorted(corpus.glob("fixtures/*.onnx"))
+    models = sorted(corpus.glob("models/*.onnx"))
     assert models
     command = [sys.executable, corpus / "tools/scoreboard.py", "check", *models]
     result = subprocess.run(command, capture_output=True, text=True, check=False)
     assert result.returncode == 0, result.stdout + result.stderr
+
+
+def test_an_export_from_before_opsets(corpus):
+    with pytest.raises(ulna.Error, match="names no opset"):
+        ulna.load(corpus / "fixtures/super_resolution.onnx")
