@@ -34,12 +34,12 @@ _EMPTY_OPTIONAL = -1
 
 
 def _is_container(declared: onnx.TypeProto) -> bool:
-    return declared.HasField("sequence_type") or declared.HasField("optional_type")
+    return declared.WhichOneof("value") in ("sequence_type", "optional_type")
 
 
 def _is_sequence(declared: onnx.TypeProto) -> bool:
     contents = declared.optional_type.elem_type if declared.HasField("optional_type") else declared
-    return contents.HasField("sequence_type")
+    return bool(contents.HasField("sequence_type"))
 
 
 def _pack(item: Any, declared: onnx.TypeProto, dtype: np.dtype[Any]) -> list[NDArray[Any]]:
