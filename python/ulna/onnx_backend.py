@@ -11,12 +11,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import onnx
 from numpy.typing import ArrayLike, NDArray
+from onnx import helper
 from onnx.backend import base
 
-import onnx
 import ulna
-from onnx import helper
 
 __all__ = [
     "Backend",

@@ -5,9 +5,9 @@ import math
 import numpy as np
 import pytest
 from onnx import helper
-from oracle import Fed, make_model, one_node
 
 import ulna
+from oracle import Fed, make_model, one_node
 
 COUNT = 100_000
 # Kolmogorov and Smirnov's bound for one false alarm in a million. The seeds are fixed anyway.

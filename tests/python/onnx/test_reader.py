@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from onnx import TensorProto, helper, numpy_helper, parser
-from oracle import compare, noise
 
 import ulna
 import ulna.onnx_backend
+from oracle import compare, noise
 
 HEADER = '<ir_version: 10, opset_import: ["": 21, "local": 1]>'
 LOCAL = '<domain: "local", opset_import: ["": 21, "local": 1]>'

@@ -4,10 +4,10 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from oracle import Fed, compare, integers, make_model, noise, products
+from onnx import helper
 
 import ulna
-from onnx import helper
+from oracle import Fed, compare, integers, make_model, noise, products
 
 
 class Net:

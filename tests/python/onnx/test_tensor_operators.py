@@ -5,9 +5,9 @@ import math
 
 import numpy as np
 import pytest
-from oracle import Fed, check, integers, noise, one_node
 
 import ulna
+from oracle import Fed, check, integers, noise, one_node
 
 LARGEST = np.iinfo(np.int64).max
 
