@@ -2,7 +2,7 @@
 
 PYTHON ?= /usr/bin/python3
 JOBS ?= $(shell nproc)
-# The slow checks run one in every SAMPLE of their C++ tests.
+# The slow checks run this fraction of each family of random kernel tests.
 SAMPLE ?= 1
 
 BIN := $(CURDIR)/.venv/bin
@@ -22,7 +22,7 @@ override ULNA_CORPUS := $(shell realpath -m "$(ULNA_CORPUS)")
 export ULNA_CORPUS
 endif
 
-SAMPLED := GTEST_TOTAL_SHARDS=$(SAMPLE) GTEST_SHARD_INDEX=0
+SAMPLED := ULNA_TEST_SCALE=$(SAMPLE)
 PYTEST := PYTHONPATH="$(CURDIR)/$(BUILD)/python" "$(BIN)/python" -m pytest
 
 .PHONY: build setup demo test lint format sanitize aarch64 wheel bench check check-all clean

@@ -61,7 +61,8 @@ ArenaLayout plan_arena(std::span<const Block> blocks) {
 
   std::vector<size_t> order(blocks.size());
   std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, std::greater{}, padded);
+  std::ranges::sort(
+      order, [&](size_t a, size_t b) { return std::pair(padded(b), a) < std::pair(padded(a), b); });
 
   const LifetimeIndex lifetimes(blocks);
   std::vector<size_t> neighbours;

@@ -332,7 +332,7 @@ TEST(TopK, MatchesAStableSort) {
   for (double& value : values) value = random.index(50);
   Numbers order = stored(ramp(i32, {700}));
   const auto value_at = [&](double index) { return values[static_cast<size_t>(index)]; };
-  std::ranges::stable_sort(order, std::greater{}, value_at);
+  std::ranges::sort(order, {}, [&](auto index) { return std::pair(-value_at(index), index); });
   for (const int k : {1, 20, 700}) {
     EXPECT_EQ(run(TopK{k}, {vector(f32, values)}, 1), Numbers(order.begin(), order.begin() + k));
   }

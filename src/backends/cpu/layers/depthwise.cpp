@@ -136,7 +136,7 @@ class Sliding final : public Depthwise {
                          channels >= problem.span();
     if (!applies) return INFINITY;
     const int64_t words = ceil_div(y.kernel, problem.group());
-    const double dots = static_cast<double>(words * x.kernel * problem.group());
+    const auto dots = static_cast<double>(words * x.kernel * problem.group());
     const double others =
         static_cast<double>(words * x.stride) * problem.interleave_cost() + problem.finish_cost();
     return static_cast<double>(ceil_div(channels, problem.span())) *
