@@ -19,7 +19,7 @@ std::optional<std::string> product_refusal(const Graph& graph, const Node& node)
   const auto* transposed = node.op.as<ops::ConvTranspose>();
   if (transposed && transposed->groups > 1 && input.rank() == 5)
     return "it has both groups and three spatial axes";
-  if (input.dtype == DType::float32) return std::nullopt;
+  if (input.dtype == DType::float32 || is_half_float(input.dtype)) return std::nullopt;
 
   const auto is_narrow = [](DType dtype) { return is_8_bit(dtype) || dtype == DType::int16; };
   const bool result_fits =
@@ -49,6 +49,7 @@ class CpuBackend final : public Backend {
     const DType dtype = graph.type(node.inputs[0]).dtype;
     const bool computes = node.op.is<ops::Unary, ops::Binary, ops::Pool, ops::Resize, ops::Reduce,
                                      ops::Softmax, ops::Normalize, ops::Attention>();
+    if (node.op.is<ops::Attention>() && is_half_float(dtype)) return std::nullopt;
     if (computes && is_float(dtype) && dtype != DType::float32)
       return format("there are no kernels for {}", dtype);
     return std::nullopt;

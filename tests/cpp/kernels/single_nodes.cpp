@@ -129,6 +129,18 @@ void transposed_conv(Draft& d) {
   convolution(d, Slider::transposed, groups, inputs, groups > 1 ? d.integer(1, 4) : d.channels());
 }
 
+/// The two backends may round a sum to neighbouring 16-bit floats.
+void half_float_matmul(Draft& d) {
+  const DType dtype = d.pick({DType::float16, DType::bfloat16});
+  const int64_t k = d.channels();
+  std::vector<Value> operands =
+      d.weigh(d.feed({DType::float32}, {d.width(), k}), {k, d.channels()}, 1, k);
+  for (Value& operand : operands) operand = d.convert(operand, {dtype});
+  d.tolerance = sum_tolerance(k, 2);
+  d.tolerance.relative = dtype == DType::float16 ? 0x1p-10 : 0x1p-7;
+  d.expose(d.add(ops::MatMul{}, operands));
+}
+
 void matmul(Draft& d) {
   const Shape batch = d.one_in(2) ? Shape{} : Shape{d.integer(1, 3), d.integer(1, 3)};
   const int64_t k = d.one_in(10) ? d.integer(500, 2500) : d.channels();
@@ -285,8 +297,11 @@ void dynamic_quantize(Draft& d) {
 void pool(Draft& d) {
   const Geometry g = any_geometry(d, Slider::pool);
   const int64_t most = std::max<int64_t>(1, 1'000'000 / (g.image.product() * g.kernel.product()));
-  const Value x = d.feed(d.activation(), ops::joined(g.image, {std::min(d.channels(), most)}));
   ops::Pool op{d.between(ops::PoolFn::max, ops::PoolFn::average), g.kernel, g.window};
+  const bool is_plain = op.fn == ops::PoolFn::max && d.one_in(8);
+  const Value x =
+      d.feed(is_plain ? ElementType{d.pick({DType::int8, DType::uint8})} : d.activation(),
+             ops::joined(g.image, {std::min(d.channels(), most)}));
   if (d.one_in(10)) op = {op.fn, ops::axes_of(g.image, 1, g.image.rank())};
   if (op.fn == ops::PoolFn::average) d.tolerance = sum_tolerance(1);
   expose_activated(d, d.add(op, {x}));
@@ -515,6 +530,7 @@ std::vector<Family> single_node_families() {
           {"copy", 750, copy},
           {"concat", 240, concat},
           {"pad", 300, pad},
+          {"half_float_matmul", 30, half_float_matmul},
           {"gather", 180, gather},
           {"scatter", 100, scatter},
           {"fft", 120, fft}};

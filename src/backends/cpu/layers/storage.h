@@ -12,6 +12,9 @@ namespace ulna::cpu {
 
 inline constexpr DType byte_dtype = dtype_of<Byte>();
 
+constexpr bool is_half_float(DType dtype) {
+  return dtype == DType::float16 || dtype == DType::bfloat16;
+}
 constexpr bool is_8_bit(DType dtype) { return dtype == DType::int8 || dtype == DType::uint8; }
 
 /// What an 8-bit dtype's stored values gain as Bytes.

@@ -18,17 +18,6 @@ ElementType native(const TensorType& type) {
   return {byte_dtype, {type.quantization.scale(), type.quantization.zero_point() + shift}};
 }
 
-template <class T, class... Others>
-std::optional<Op> with_result(const Op& op, const ElementType& result) {
-  if (const T* found = op.as<T>()) {
-    T changed = *found;
-    if (changed.result) changed.result = result;
-    return changed;
-  }
-  if constexpr (sizeof...(Others) > 0) return with_result<Others...>(op, result);
-  return std::nullopt;
-}
-
 /// The primitive that gives `result`, for those that see only real values or their order.
 std::optional<Op> shifted(const Op& op, const ElementType& result) {
   using namespace ops;  // NOLINT(google-build-using-namespace)

@@ -79,6 +79,20 @@ std::optional<Value> normalize_integer_matmul(Rewriter& rewriter, ops::MatMul op
 
 }  // namespace
 
+std::optional<Value> widen_half_floats(Rewriter& rewriter, const Node& node) {
+  const DType dtype = rewriter.type(node.output()).dtype;
+  if (!is_half_float(dtype) ||
+      !node.op.is<ops::Conv, ops::ConvTranspose, ops::MatMul, ops::Attention>())
+    return std::nullopt;
+  std::vector<Value> inputs = node.inputs;
+  for (Value& input : inputs) {
+    if (rewriter.type(input).dtype == dtype) input = rewriter.convert(input, {DType::float32});
+  }
+  const Op op = with_result<ops::Conv, ops::ConvTranspose, ops::MatMul>(node.op, {DType::float32})
+                    .value_or(node.op);
+  return rewriter.convert(rewriter.add(op, std::move(inputs)), {dtype});
+}
+
 std::optional<Value> normalize_product(Rewriter& rewriter, const Node& node) {
   if (!node.op.is<ops::Conv, ops::MatMul>()) return std::nullopt;
   std::vector<Value> inputs = node.inputs;

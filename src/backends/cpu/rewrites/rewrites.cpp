@@ -22,8 +22,9 @@ Tensor real_zero(const ElementType& element) {
 
 Graph rewrite_for_kernels(Graph graph) {
   static constexpr std::array rules = {
-      untranspose_convolution, flatten_window,      normalize_product,          group_reduced_axes,
-      quantize_pooled_bytes,   concatenate_padding, replace_quantized_function, widen_mask};
+      widen_half_floats,   untranspose_convolution,    flatten_window,
+      normalize_product,   group_reduced_axes,         quantize_pooled_bytes,
+      concatenate_padding, replace_quantized_function, widen_mask};
   const auto first_that_applies = [](Rewriter& rewriter, const Node& node) -> std::optional<Value> {
     for (const auto rule : rules) {
       if (const std::optional<Value> replacement = rule(rewriter, node)) return replacement;

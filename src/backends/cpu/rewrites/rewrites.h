@@ -16,6 +16,9 @@ std::optional<Value> untranspose_convolution(Rewriter& rewriter, const Node& nod
 /// Convolution and pooling get exactly two spatial axes.
 std::optional<Value> flatten_window(Rewriter& rewriter, const Node& node);
 
+/// Products and attention of 16-bit floats compute in float32, and round once.
+std::optional<Value> widen_half_floats(Rewriter& rewriter, const Node& node);
+
 /// Products get the operands that their layers take.
 std::optional<Value> normalize_product(Rewriter& rewriter, const Node& node);
 
@@ -36,5 +39,17 @@ std::optional<Value> replace_quantized_function(Rewriter& rewriter, const Node& 
 
 /// Shifts quantised 8-bit activations into the Byte type, which changes no real value.
 void use_native_bytes(Graph& graph);
+
+/// If `op` is one of these primitives, a copy in which any `result` that is set has changed.
+template <class T, class... Others>
+std::optional<Op> with_result(const Op& op, const ElementType& result) {
+  if (const T* found = op.as<T>()) {
+    T changed = *found;
+    if (changed.result) changed.result = result;
+    return changed;
+  }
+  if constexpr (sizeof...(Others) > 0) return with_result<Others...>(op, result);
+  return std::nullopt;
+}
 
 }  // namespace ulna::cpu
