@@ -78,17 +78,13 @@ class Layer {
   int64_t channels_;
 };
 
-/// A finite constant that varies only along the last axis, as a vector. A divisor has no zero.
-std::optional<Value> per_channel(Rewriter& rewriter, Value operand, bool divides) {
-  const Constant* constant = rewriter.graph().constant(operand);
-  const Shape& shape = rewriter.shape(operand);
-  if (shape.product(0, shape.rank() - 1) != 1) return std::nullopt;
+/// Whether scaled weights stay finite. An infinite one would turn a zero input into NaN.
+bool keeps_finite(const Constant& factors, bool divides) {
   bool finite = true;
   ops::for_each_value<double>(
-      constant->value().view(), {.count = shape.product()},
-      [&](double value) { finite = finite && std::isfinite(value) && !(divides && value == 0); });
-  if (!finite) return std::nullopt;
-  return rewriter.reshape(operand, {-1});
+      factors.value().view(), {.count = factors.type().elements()},
+      [&](double value) { finite = finite && std::isfinite(divides ? 1 / value : value); });
+  return finite;
 }
 
 }  // namespace
@@ -106,18 +102,22 @@ std::optional<Value> fold_affine(Rewriter& rewriter, const Node& node) {
   const bool constant_first = rewriter.graph().constant(node.inputs[0]) != nullptr;
   const Value y = node.inputs[constant_first ? 1 : 0];
   const Value operand = node.inputs[constant_first ? 0 : 1];
-  if (!rewriter.graph().constant(operand) || (divides && constant_first)) return std::nullopt;
-  std::optional<Layer> layer = Layer::making(rewriter, y);
-  if (!layer || rewriter.shape(y) != rewriter.shape(node.output())) return std::nullopt;
-  std::optional<Value> vector = per_channel(rewriter, operand, divides);
-  if (!vector) return std::nullopt;
+  const Constant* constant = rewriter.graph().constant(operand);
+  if (!constant || (divides && constant_first)) return std::nullopt;
+  const Shape& shape = rewriter.shape(operand);
+  const bool per_channel =
+      shape.product(0, shape.rank() - 1) == 1 && rewriter.shape(y) == rewriter.shape(node.output());
+  std::optional<Layer> layer = per_channel ? Layer::making(rewriter, y) : std::nullopt;
+  const bool scales = binary->fn >= BinaryFn::mul;
+  if (!layer || (scales && !keeps_finite(*constant, divides))) return std::nullopt;
+  Value vector = rewriter.reshape(operand, {-1});
 
   if (binary->fn == BinaryFn::sub && constant_first) {
     layer->negate();
   } else if (binary->fn == BinaryFn::sub) {
-    vector = rewriter.add(ops::Unary{ops::UnaryFn::neg}, {*vector});
+    vector = rewriter.add(ops::Unary{ops::UnaryFn::neg}, {vector});
   }
-  binary->fn >= BinaryFn::mul ? layer->scale(binary->fn, *vector) : layer->shift(*vector);
+  scales ? layer->scale(binary->fn, vector) : layer->shift(vector);
   return layer->build();
 }
 

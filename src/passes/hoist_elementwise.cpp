@@ -59,9 +59,21 @@ std::optional<Value> operand_before(Rewriter& rewriter, const Move& move, Value 
   return rewriter.reshape(before_reshapes(rewriter, operand), rewriter.shape(move.source));
 }
 
+/// The moves that lead to `value`, last first. None if they are many: every node of a long chain
+/// would otherwise climb all of it.
+std::vector<Move> moves_before(const Rewriter& rewriter, Value value) {
+  constexpr size_t max_moves = 3;
+  std::vector<Move> moves;
+  while (std::optional<Move> move = match_move(rewriter, value)) {
+    if (moves.size() == max_moves) return {};
+    value = moves.emplace_back(std::move(*move)).source;
+  }
+  return moves;
+}
+
 std::optional<Value> hoist(Rewriter& rewriter, const Node& node, size_t side) {
-  const std::optional<Move> move = match_move(rewriter, node.inputs[side]);
-  if (!move) return std::nullopt;
+  const std::vector<Move> moves = moves_before(rewriter, node.inputs[side]);
+  if (moves.empty()) return std::nullopt;
   const TensorType& moved = rewriter.type(node.inputs[side]);
   const TensorType& result = rewriter.type(node.output());
   const bool widens = size_of(result.dtype) > size_of(moved.dtype);
@@ -70,17 +82,25 @@ std::optional<Value> hoist(Rewriter& rewriter, const Node& node, size_t side) {
   }
   Op op = node.op;
   std::vector<Value> inputs(node.inputs.begin(), node.inputs.end());
-  inputs[side] = move->source;
   if (op.is<ops::Bitcast>()) {
     // It costs nothing, so it moves only to meet another.
-    if (!rewriter.match<ops::Bitcast>(move->source)) return std::nullopt;
-    op = ops::Bitcast{result.with_shape(rewriter.shape(move->source))};
-  } else if (op.is<ops::Binary>()) {
-    const auto other = operand_before(rewriter, *move, inputs[1 - side], result.shape);
-    if (!other) return std::nullopt;
-    inputs[1 - side] = *other;
+    if (!rewriter.match<ops::Bitcast>(moves.back().source)) return std::nullopt;
+    op = ops::Bitcast{result.with_shape(rewriter.shape(moves.back().source))};
   }
-  return rewriter.add(move->op, {rewriter.add(std::move(op), std::move(inputs))});
+  size_t climbed = 0;
+  for (; climbed < moves.size(); ++climbed) {
+    if (op.is<ops::Binary>()) {
+      const std::optional<Value> other =
+          operand_before(rewriter, moves[climbed], inputs[1 - side], rewriter.shape(inputs[side]));
+      if (!other) break;
+      inputs[1 - side] = *other;
+    }
+    inputs[side] = moves[climbed].source;
+  }
+  if (climbed == 0) return std::nullopt;
+  Value y = rewriter.add(std::move(op), std::move(inputs));
+  while (climbed > 0) y = rewriter.add(moves[--climbed].op, {y});
+  return y;
 }
 
 }  // namespace

@@ -202,6 +202,13 @@ TEST_F(Hoist, BiasAndShortcutReachAProductThroughReshapes) {
             "Reshape MatMul MatMul Reshape Binary Reshape");
 }
 
+TEST_F(Hoist, ClimbsOnlyAFewMoves) {
+  Value x = unary(UnaryFn::neg, feed(f32, {3, 5}));
+  for (int link = 0; link < 3; ++link)
+    x = unary(UnaryFn::neg, reshape(transpose(x, {1, 0}), {3, 5}));
+  EXPECT_EQ(optimized({x}), "Unary Unary Copy Reshape Copy Reshape Unary Unary Copy Reshape");
+}
+
 using FoldTranspose = Passes;
 
 TEST_F(FoldTranspose, TakesOnlyASwapOfTheMatrixAxes) {

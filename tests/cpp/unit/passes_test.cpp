@@ -236,7 +236,7 @@ TEST_F(FoldAffine, NearMisses) {
   const auto times = [&](Value a, Value b) { return optimized({binary(BinaryFn::mul, a, b)}); };
   EXPECT_EQ(optimized({y, unary(UnaryFn::neg, y)}), "Conv Unary");
   EXPECT_EQ(optimized({binary(BinaryFn::max, y, scalar(f32, 1))}), "Conv Binary");
-  EXPECT_EQ(optimized({binary(BinaryFn::add, y, scalar(f32, INFINITY))}), "Conv Binary");
+  EXPECT_EQ(optimized({binary(BinaryFn::mul, y, scalar(f32, INFINITY))}), "Conv Binary");
   EXPECT_EQ(times(y, feed(f32, {4})), "Conv Binary");
   EXPECT_EQ(times(y, weights(f32, {4, 1})), "Conv Binary");
   EXPECT_EQ(times(y, weights(f32, {1, 1, 1, 1, 4})), "Conv Binary");

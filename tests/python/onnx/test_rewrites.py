@@ -1,4 +1,4 @@
-"""Whole networks in the forms that exporters write: what is left of them, and ONNX Runtime's results."""
+"""Networks as exporters write them: what the rewrites leave, and ONNX Runtime's results."""
 
 from collections import Counter
 
@@ -61,9 +61,8 @@ def test_nchw_network_keeps_no_inner_transposes():
     steps = [node.primitive for node in model.plan().nodes if node.primitive != "Reshape"]
     assert steps[0] == steps[-1] == "Copy"
     assert "Copy" not in steps[1:-1]
-    # The squeeze-excite product, the shortcut, PRelu and the slope of HardSigmoid's own clamp aside,
-    # nothing of the batch norms is left.
-    assert steps.count("Binary") <= 4
+    # The shortcut, the gating and PRelu are all that stay: the batch norms are folded.
+    assert steps.count("Binary") == 3
 
 
 @pytest.mark.parametrize("length", [1, 7, 50])

@@ -75,6 +75,22 @@ HWY_INLINE void transpose_square(std::byte* to, ptrdiff_t to_step, const std::by
   for (int i = 0; i < side; ++i) store(hn::BitCast(raw, rows[i]), raw, to + i * to_step);
 }
 
+/// Writes the elements of two runs in turn, as a shuffle of two groups of channels does. The runs
+/// are at least 128 bits long.
+template <class T>
+HWY_INLINE void interleave(std::byte* to, const std::byte* a, const std::byte* b, size_t bytes) {
+  constexpr hn::Full128<T> tag;
+  constexpr hn::Full128<uint8_t> raw;
+  const auto total = static_cast<int64_t>(bytes);
+  for (int64_t next = 0; next < total; next += 16) {
+    const int64_t at = smaller(next, total - 16);
+    const auto first = hn::BitCast(tag, load(raw, a + at));
+    const auto second = hn::BitCast(tag, load(raw, b + at));
+    store(hn::BitCast(raw, hn::InterleaveLower(tag, first, second)), raw, to + 2 * at);
+    store(hn::BitCast(raw, hn::InterleaveUpper(tag, first, second)), raw, to + 2 * at + 16);
+  }
+}
+
 template <class T>
 HWY_NOINLINE void transpose_as(const Runs runs) {
   constexpr int64_t size = sizeof(T);
@@ -87,6 +103,9 @@ HWY_NOINLINE void transpose_as(const Runs runs) {
     for (int64_t j = 0; j < columns; ++j)
       copy({to(0, j), size, from(0, j), runs.from_step, runs.count, size});
     return;
+  }
+  if (runs.count == 2 && runs.to_step == 2 * size) {
+    return interleave<T>(runs.to, from(0, 0), from(1, 0), runs.bytes);
   }
   if (runs.count < side) {
     for (int64_t i = 0; i < runs.count; ++i)

@@ -73,7 +73,7 @@ class Attention final : public Layer {
                  : std::min(height, std::max<int64_t>(1, fitting / query_granule) * query_granule);
     blocks_ = ceil_div(height, block_);
     max_parts = heads * blocks_;
-    reserve_scratch(4 * block_ * keys_);
+    reserve_scratch(4 * block_ * pitch());
     if (block_ > 1) {
       packed_keys_ = reserve_scratch(scores_.packed_bytes());
       packed_values_ = reserve_scratch(sums_.packed_bytes());
@@ -147,6 +147,9 @@ class Attention final : public Layer {
     return operands;
   }
 
+  /// Rows of scores are padded to whole vectors, with keys that get no weight.
+  int64_t pitch() const { return scores_.padded_channels(); }
+
   bool has_mask() const { return operands_.size() > mask; }
 
   FloatRows matrix(const Call& call, size_t input, int64_t head) const {
@@ -164,8 +167,11 @@ class Attention final : public Layer {
   }
 
   void weigh(float* scores, int64_t count) const {
-    kernels_->softmax({}, scores, scores, count, keys_);
-    for (float* row = scores; op_.zero_nan_weights && row < scores + count * keys_; row += keys_) {
+    const float* const end = scores + count * pitch();
+    for (float* row = scores; row < end; row += pitch())
+      std::fill(row + keys_, row + pitch(), -INFINITY);
+    kernels_->softmax({}, scores, scores, count, pitch());
+    for (float* row = scores; op_.zero_nan_weights && row < end; row += pitch()) {
       // One NaN spoils the sum, and with it the whole row.
       if (std::isnan(*row)) std::fill_n(row, keys_, 0.0F);
     }
@@ -196,10 +202,10 @@ class Attention final : public Layer {
                       .addend_step = has_mask() ? operands_[mask].step() : 0,
                       .addend_channels = has_mask() ? keys_ : 0,
                       .output = call.scratch,
-                      .output_step = 4 * keys_},
+                      .output_step = 4 * pitch()},
                      no_bias_, {0, scores_.panel_count()}, nullptr);
     weigh(as<float>(call.scratch), queries.count);
-    sums_.multiply({.patches = patches(sums_, call.scratch, 4 * keys_),
+    sums_.multiply({.patches = patches(sums_, call.scratch, 4 * pitch()),
                     .panel = call.scratch + packed_values_,
                     .output = queries.output,
                     .output_step = result_.step()},

@@ -1,6 +1,7 @@
 #include "backends/cpu/layers/storage.h"
 #include "backends/cpu/rewrites/rewrites.h"
 #include "ops/quantized.h"
+#include "passes/patterns.h"
 
 namespace ulna::cpu {
 namespace {
@@ -63,10 +64,7 @@ std::optional<Value> normalize_integer_matmul(Rewriter& rewriter, ops::MatMul op
   if (op.transpose_b && depth % 4 == 0 && right.quantization) return std::nullopt;
   if (!right.quantization) inputs[1] = rewriter.relabel(inputs[1], {1, 0});
   if (!std::exchange(op.transpose_b, true)) {
-    Dims order;
-    for (int axis = 0; axis < right.rank(); ++axis) order.push_back(axis);
-    std::swap(order[right.rank() - 2], order.back());
-    inputs[1] = rewriter.transpose(inputs[1], order);
+    inputs[1] = rewriter.transpose(inputs[1], passes::matrix_transposition(right.rank()));
   }
   for (size_t i = 0; i < 2 && depth % 4 != 0; ++i) {
     const Dims none = Dims::filled(rewriter.shape(inputs[i]).rank(), 0);
