@@ -123,8 +123,10 @@ class SubgraphReader {
       TensorInfo info{std::string(flat::text(tensor.name())), dtype, saved, saved, quantization};
       for (int axis = 0; axis < saved.rank(); ++axis) {
         if (saved[axis] == dynamic_length) info.default_shape[axis] = 1;
-        if (signature.rank() == saved.rank() && signature[axis] == dynamic_length) {
-          info.shape[axis] = dynamic_length;
+        if (signature.rank() != saved.rank()) continue;
+        // An output's saved length may be stale.
+        if (signature[axis] == dynamic_length || (state(index).is_output && signature[axis] >= 0)) {
+          info.shape[axis] = signature[axis];
         }
       }
       TensorType{dtype, info.default_shape}.validate();
