@@ -56,6 +56,7 @@ struct InspectReport {
   std::vector<TensorInfo> inputs;
   std::vector<TensorInfo> outputs;
   std::vector<Shape> planned_shapes;
+  std::string no_plan;  ///< Why there is no plan for those shapes; empty if there is one.
   size_t arena_bytes = 0;
   /// How many nodes of each primitive each backend runs.
   std::map<std::string, std::map<std::string, int>> nodes;

@@ -5,19 +5,12 @@
 namespace ulna::cli {
 namespace {
 
-/// The lengths that a model was saved with may be too small for it to run.
-PlanSummary plan_or_ask(const Model& model, std::span<const Slot> slots,
-                        std::span<const Shape> shapes) {
-  try {
-    return model.plan(shapes);
-  } catch (const Error& error) {
-    std::string open;
-    for (const Slot& slot : slots) {
-      if (slot.varies()) append_item(open, format("'{}' {}", slot.info.name, slot.shape));
-    }
-    if (open.empty()) throw;
-    fail("{}; choose lengths for {} with --shape", error.what(), open);
+std::string advise_shapes(std::span<const Slot> slots) {
+  std::string open;
+  for (const Slot& slot : slots) {
+    if (slot.varies()) append_item(open, format("'{}' {}", slot.info.name, slot.shape));
   }
+  return open.empty() ? "" : format("; --shape chooses lengths for {}", open);
 }
 
 }  // namespace
@@ -29,7 +22,13 @@ InspectReport inspect(const ModelOptions& model_options) {
                        {model.outputs().begin(), model.outputs().end()}};
   for (const Slot& slot : slots) report.planned_shapes.push_back(slot.usual_shape());
 
-  const PlanSummary plan = plan_or_ask(model, slots, report.planned_shapes);
+  // A sound model may have no plan: its default lengths may be too small, or data may decide it.
+  PlanSummary plan;
+  try {
+    plan = model.plan(report.planned_shapes);
+  } catch (const Error& error) {
+    report.no_plan = error.what() + advise_shapes(slots);
+  }
   report.arena_bytes = plan.arena_bytes;
   for (const PlannedNode& node : plan.nodes) {
     ++report.nodes[node.backend][node.primitive];

@@ -155,6 +155,7 @@ void print_json(const InspectReport& report) {
   print({{"inputs", array_of(report.inputs, describe_port)},
          {"outputs", array_of(report.outputs, describe_port)},
          {"planned_shapes", array_of(report.planned_shapes, describe_shape)},
+         {"no_plan", report.no_plan.empty() ? Json() : Json(report.no_plan)},
          {"arena_bytes", report.arena_bytes},
          {"nodes", report.nodes},
          {"fallbacks", array_of(report.fallbacks, describe_fallback)}});

@@ -113,6 +113,10 @@ void print_text(const ProfileReport& report) {
 void print_text(const InspectReport& report) {
   print_tensors("Inputs", report.inputs);
   print_tensors("Outputs", report.outputs);
+  if (!report.no_plan.empty()) {
+    print_line(format("No plan for {}: {}", list(report.planned_shapes, "{}"), report.no_plan));
+    return;
+  }
   print_line(format("Plan for {}", list(report.planned_shapes, "{}")));
   print_line(format("  arena: {}", size(static_cast<double>(report.arena_bytes))));
   for (const auto& [backend, primitives] : report.nodes) {

@@ -208,7 +208,9 @@ PlanSummary Program::summarize(std::span<const Shape> shapes) const try {
   summary.outputs.resize(outputs_.size());
   return summary;
 } catch (const Undecidable&) {
-  fail("this model's plan depends on the values of its inputs; run it with these shapes first");
+  fail(
+      "this model's plan depends on the values of its inputs, so it has none until it has run with "
+      "these shapes");
 }
 
 }  // namespace ulna

@@ -91,6 +91,19 @@ def test_a_failed_write_leaves_the_old_file(cli):
     assert sorted(os.listdir()) == ["model.tflite", "out.npz", "x.npy"]
 
 
+def test_inspect_lists_the_tensors_of_a_model_with_no_plan(cli, corpus):
+    path = corpus / "models/silero_vad.onnx"
+    report = cli.json("inspect", str(path))
+    assert [tensor["name"] for tensor in report["inputs"]] == ["input", "state", "sr"]
+    assert "depends on the values of its inputs" in report["no_plan"]
+    assert "No plan for" in cli("inspect", str(path)).stdout
+
+
+def test_the_signature_flag_reaches_the_model(cli):
+    said = cli.refusal("inspect", binary(SUB, (3,)), "--signature", "encode")
+    assert 'no signature "encode"; the model has none' in said
+
+
 def test_inspect(cli):
     model = binary(SUB, (-1, 3))
     report = cli.json("inspect", model, "--backends", "reference", "--shape", "b=5x3")

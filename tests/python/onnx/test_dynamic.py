@@ -247,3 +247,12 @@ def test_suppression(centred):
     settings = [(2**63 - 1, 0.25, 0.5), (3, 0.5, 0), (0, 0.5, 0), (5, 0, 2)]
     runs = [[boxes, scores, most, np.float32(a), np.float32(b)] for most, a, b in settings]
     assert_follows_runtime(text, runs)
+
+
+def test_a_voice_detector_branches_on_its_sample_rate(corpus):
+    path = corpus / "models/silero_vad.onnx"
+    model, oracle = ulna.load(path), onnxruntime.InferenceSession(path)
+    for rate, samples in ((16000, 576), (8000, 288), (16000, 576)):
+        inputs = {"input": reals(1, samples), "state": reals(2, 1, 128), "sr": np.array(rate)}
+        for got, want in zip(model.run(inputs).values(), oracle.run(None, inputs), strict=True):
+            np.testing.assert_allclose(got, want, rtol=1e-4, atol=1e-4)

@@ -15,6 +15,9 @@ namespace {
 using namespace lowering;
 using enum ops::BinaryFn;
 
+/// Of operators that are traced once for each index of the batch.
+constexpr int64_t max_batches = 1 << 10;
+
 std::vector<Value> tensors_of(std::span<const Item> items) {
   std::vector<Value> tensors(items.size());
   std::ranges::transform(items, tensors.begin(), &Item::tensor);
@@ -138,7 +141,6 @@ std::vector<Value> scan_once(const Operation& op, std::span<const Value> inputs,
 
 /// In opset 8, every tensor starts with a batch axis, and the first input lists their lengths.
 Results scan_batches(const Operation& op, std::span<const Value> inputs, size_t states) {
-  constexpr int64_t max_batches = 1 << 10;
   Builder& builder = op.builder;
   require(!op.has_input(0), "Ulna does not take sequence lengths; convert the model to opset 9");
   const Shape& scanned = builder.shape(inputs.back());
@@ -210,6 +212,7 @@ Results suppress(const Operation& op) {
   require(shape.rank() == 3 && op.shape(0) == Shape{shape[0], shape[2], 4},
           "the boxes and scores must be [batch, n, 4] and [batch, classes, n], but are {} and {}",
           op.shape(0), shape);
+  require(shape[0] <= max_batches, "the batch may be {} long, but is {}", max_batches, shape[0]);
   const auto threshold = [&](size_t index) {
     return static_cast<float>(op.real(index, "a threshold"));
   };
@@ -245,7 +248,7 @@ Results suppress(const Operation& op) {
 
 constexpr Operator operators[] = {
     {"Compress", compress}, {"If", branch},
-    {"Loop", repeat},       {"NonMaxSuppression", suppress},
+    {"Loop", repeat},       {"NonMaxSuppression", suppress, "Batches of up to 1,024."},
     {"NonZero", non_zero},  {"Scan", scan, "Not with the sequence lengths of opset 8."},
     {"Unique", unique},
 };
