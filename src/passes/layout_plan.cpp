@@ -74,7 +74,8 @@ class Planner {
     copies_.clear();
     earlier_.clear();
     take(value, swap);
-    for (size_t next = 0; next < region_.size(); ++next) spread(region_[next]);
+    size_t next = 0;
+    while (next < region_.size()) spread(region_[next++]);  // The region grows meanwhile.
     // A lone transposition can only trade places.
     const bool is_alone = copies_.size() == 1 && earlier_.empty();
     if (!is_alone && added_cost() < 0) return;

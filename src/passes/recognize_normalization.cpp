@@ -117,7 +117,8 @@ class Matcher {
     return factors && factors->a == factors->b ? std::optional(source(factors->a)) : std::nullopt;
   }
 
-  /// The x of mean(x * x) - mean(x) * mean(x), which is often kept from going below zero.
+  /// The x of mean(y * y) - mean(y) * mean(y), where y is x or x less its mean. Exporters often
+  /// keep it from going below zero.
   std::optional<Value> difference_of_moments(Value value) const {
     const auto floor = binary(value, BinaryFn::max);
     if (floor && scalar(floor->b) == 0) value = floor->a;
@@ -128,8 +129,12 @@ class Matcher {
     if (!moments) return std::nullopt;
     const std::optional<Value> squares = averaged(moments->a);
     const std::optional<Value> mean = squared(moments->b);
-    const std::optional<Value> x = mean ? averaged(*mean) : std::nullopt;
-    return squares && squared(*squares) == x ? x : std::nullopt;
+    const std::optional<Value> y = mean ? averaged(*mean) : std::nullopt;
+    if (!squares || !y) return std::nullopt;
+    const std::optional<Value> x = centred(*y, BinaryFn::sub);
+    const bool squares_y =
+        squared(*squares) == y || (x && centred(*squares, BinaryFn::squared_difference) == x);
+    return squares_y ? std::optional(x.value_or(*y)) : std::nullopt;
   }
 
   /// It also settles how many rows there are.

@@ -155,6 +155,15 @@ TEST_F(Recognize, LayerNormAsKerasSpellsIt) {
       optimized({times(binary(BinaryFn::sub, x, centre), root(binary(BinaryFn::max, moments, 0)))}),
       "Normalize");
 
+  const Value deviation = binary(BinaryFn::sub, x, centre);
+  const auto corrected = [&](Value drift) {
+    const Value squares = mean(binary(BinaryFn::squared_difference, x, centre), {2});
+    const Value variance = binary(BinaryFn::sub, squares, times(drift, drift));
+    return times(deviation, root(clamp(variance, 0, INFINITY)));
+  };
+  EXPECT_EQ(optimized({corrected(mean(deviation, {2}))}), "Normalize");
+  EXPECT_FALSE(finds("Normalize", {corrected(centre)}));
+
   const Value shift =
       binary(BinaryFn::sub, scalar(f32, 0), times(reshape(inverse, {4}), reshape(centre, {4})));
   EXPECT_EQ(optimized({plus(times(x, inverse), reshape(shift, {4, 1}))}), "Normalize");

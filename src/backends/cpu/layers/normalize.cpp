@@ -17,7 +17,8 @@ class Normalize final : public Layer {
       inputs.push_back(inputs.empty() ? Operand::in_step(input, rows) : Operand::whole(input));
     }
     max_parts = per_row_;
-    cycles = static_cast<double>(rows * per_row_ * (3 * length_ / site.target.lanes() + 40));
+    cycles =
+        static_cast<double>(rows * per_row_ * (3 * ceil_div(length_, site.target.lanes()) + 40));
     step.kernel = "normalize";
   }
 
