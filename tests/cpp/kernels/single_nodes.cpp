@@ -489,7 +489,8 @@ void packed_matmul(Draft& d) {
       d.add(op, {d.constant(d.noise({DType::uint8}, {op.shape[0] * op.row_step})),
                  d.constant(d.floats(blocks, -reach, reach)),
                  d.constant(d.floats(d.one_in(2) ? blocks : blocks.with_shape({}), 0, 8))});
-  std::vector<Value> operands = {d.feed({}, {d.integer(1, 2), d.integer(1, 15), depth}), weights};
+  std::vector<Value> operands = {
+      d.feed({}, {d.integer(1, 2), d.one_in(2) ? 1 : d.integer(2, 15), depth}), weights};
   if (d.one_in(2)) operands.push_back(d.constant(d.noise({}, {outputs})));
   Value y = d.add(ops::MatMul{transposed}, operands);
   if (d.one_in(3)) y = d.add(ops::Binary{BinaryFn::add}, {y, d.feed({}, d.shape(y))});

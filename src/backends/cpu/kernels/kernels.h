@@ -253,6 +253,10 @@ struct VectorKernels {
   /// float zero points, and then one row for each eight of the depth, low nibble first.
   void (*unpack_nibbles)(const int32_t* block, int64_t depth, int64_t width,
                          float* panel) = nullptr;
+  /// Multiplies one row by `count` such blocks. For each block, `row` holds the sum of its `depth`
+  /// inputs, and then input k over 16^(k % 4).
+  void (*dot_nibbles)(const int32_t* blocks, int64_t count, int64_t depth, int64_t width,
+                      const float* row, float* sums) = nullptr;
 
   void (*pool)(const PoolRow&) = nullptr;
   void (*reduce_columns)(const Reduction&) = nullptr;

@@ -19,6 +19,7 @@ extern constexpr VectorKernels vector_kernels = {
     .widen_bytes = widen_bytes,
     .look_up = look_up,
     .unpack_nibbles = unpack_nibbles,
+    .dot_nibbles = dot_nibbles,
     .pool = pool,
     .reduce_columns = reduce_columns,
     .reduce_rows = reduce_rows,

@@ -1,5 +1,5 @@
 // MatMul by weights of four bits or fewer, which stay packed. A slab of one panel at a time is
-// unpacked into the first-level cache for the float GEMM.
+// unpacked into the first-level cache for the float GEMM. A single row reads the nibbles directly.
 #include <bit>
 #include <numeric>
 
@@ -27,7 +27,8 @@ struct Layout {
   }
   int64_t width_of(int64_t panel) const { return round_up(channels_of(panel).size(), lanes); }
   int64_t block_words() const { return 2 + block_depth / nibbles_per_word; }
-  int64_t channel_words() const { return ceil_div(depth, block_depth) * block_words(); }
+  int64_t blocks() const { return ceil_div(depth, block_depth); }
+  int64_t channel_words() const { return blocks() * block_words(); }
   /// Where the block that starts at depth `k` of a panel lies.
   int64_t offset(int64_t panel, int64_t k) const {
     return panel * panel_width * channel_words() +
@@ -68,7 +69,7 @@ Words pack(const Constant::Recipe& recipe, bool transposed, const Layout& layout
 class PackedMatMul final : public Layer {
  public:
   PackedMatMul(const Site& site, const Constant& weights, const Layout& layout)
-      : unpack_(site.target.vectors->unpack_nibbles),
+      : kernels_(site.target.vectors),
         gemm_(site.target.float_products->gemm),
         layout_(layout),
         bias_(round_up(layout.channels, layout.lanes)),
@@ -91,6 +92,7 @@ class PackedMatMul final : public Layer {
       addend_channels_ = site.graph.type(*site.addend).shape.back();
     }
     reserve_scratch(slab_depth * layout.panel_width * sizeof(float));
+    if (is_one_row()) row_offset_ = reserve_scratch(layout.blocks() * (1 + layout.block_depth) * 4);
     weight_bytes = words_->size() * sizeof(int32_t);
     max_parts = layout.panels();
     prefers_parts = max_parts > 1;
@@ -102,14 +104,31 @@ class PackedMatMul final : public Layer {
 
   void run(const Call& call) const override {
     const Range panels = call.my_part(layout_.panels());
-    for (int64_t panel = panels.begin; panel < panels.end; ++panel) multiply(call, panel);
+    if (is_one_row()) prepare_row(as<float>(call.input(0)), as<float>(call.scratch + row_offset_));
+    for (int64_t panel = panels.begin; panel < panels.end; ++panel) {
+      is_one_row() ? multiply_row(call, panel) : multiply_slabs(call, panel);
+    }
   }
 
  private:
-  void multiply(const Call& call, int64_t panel) const {
-    constexpr ptrdiff_t only_run = 0;
+  bool is_one_row() const { return rows * row_pixels_ == 1; }
+
+  /// Into the form that `dot_nibbles` reads.
+  void prepare_row(const float* x, float* row) const {
+    static constexpr float factors[] = {1, 0x1p-4F, 0x1p-8F, 0x1p-12F};
+    for (int64_t first = 0; first < layout_.depth; first += layout_.block_depth) {
+      const int64_t count = std::min(layout_.block_depth, layout_.depth - first);
+      *row++ = std::reduce(x + first, x + first + count);
+      for (int64_t k = 0; k < layout_.block_depth; ++k) {
+        *row++ = k < count ? x[first + k] * factors[k % 4] : 0;
+      }
+    }
+  }
+
+  /// The job for a panel whose floats are in the scratch memory, less the patches' row and length.
+  Gemm job_for(const Call& call, int64_t panel) const {
+    static constexpr ptrdiff_t only_run = 0;
     const Range channels = layout_.channels_of(panel);
-    const int64_t width = layout_.width_of(panel);
     Gemm job{.patches = {.pixels = call.rows.size() * row_pixels_,
                          .width = max_elements,
                          .pixel_step = layout_.depth * 4,
@@ -125,11 +144,30 @@ class PackedMatMul final : public Layer {
       job.addend_step = addend_channels_ * 4;
       job.addend_channels = addend_channels_ - channels.begin;
     }
+    return job;
+  }
+
+  /// The sums pass through the GEMM as a panel of depth one, for its epilogue.
+  void multiply_row(const Call& call, int64_t panel) const {
+    static constexpr float one = 1;
+    kernels_->dot_nibbles(&(*words_)[layout_.offset(panel, 0)], layout_.blocks(),
+                          layout_.block_depth, layout_.width_of(panel),
+                          as<float>(call.scratch + row_offset_), as<float>(call.scratch));
+    Gemm job = job_for(call, panel);
+    job.patches.row = reinterpret_cast<const std::byte*>(&one);
+    job.patches.run_length = 1;
+    job.encoding = encoding_;
+    gemm_(job);
+  }
+
+  void multiply_slabs(const Call& call, int64_t panel) const {
+    const int64_t width = layout_.width_of(panel);
+    Gemm job = job_for(call, panel);
     for (int64_t first = 0; first < layout_.depth; first += slab_depth) {
       const int64_t depth = std::min(slab_depth, layout_.depth - first);
       for (int64_t k = 0; k < depth; k += layout_.block_depth) {
-        unpack_(&(*words_)[layout_.offset(panel, first + k)], layout_.block_depth, width,
-                as<float>(call.scratch) + k * width);
+        kernels_->unpack_nibbles(&(*words_)[layout_.offset(panel, first + k)], layout_.block_depth,
+                                 width, as<float>(call.scratch) + k * width);
       }
       job.patches.row = call.input(0, call.rows.begin) + first * 4;
       job.patches.run_length = depth;
@@ -139,11 +177,11 @@ class PackedMatMul final : public Layer {
       job.bias = zeros_.data();
       job.addend = job.output;
       job.addend_step = job.output_step;
-      job.addend_channels = channels.size();
+      job.addend_channels = job.channels;
     }
   }
 
-  decltype(VectorKernels::unpack_nibbles) unpack_;
+  const VectorKernels* kernels_;
   decltype(ProductKernels::gemm) gemm_;
   Layout layout_;
   std::shared_ptr<const Words> words_;
@@ -152,6 +190,7 @@ class PackedMatMul final : public Layer {
   Encoding encoding_;
   int64_t row_pixels_ = 0;
   int64_t addend_channels_ = 0;
+  size_t row_offset_ = 0;
 };
 
 }  // namespace
