@@ -35,8 +35,8 @@ class HeadGroups {
     require_rank(builder.shape(keys), 4, "the keys");
     heads_ = builder.shape(queries)[1];
     groups_ = builder.shape(keys)[1];
-    require(groups_ > 0 && heads_ % groups_ == 0, "{} key heads do not divide {} query heads",
-            groups_, heads_);
+    require(heads_ > 0 && groups_ > 0 && heads_ % groups_ == 0,
+            "{} key heads do not divide {} query heads", groups_, heads_);
   }
 
   /// Gives a tensor that broadcasts to [batch, heads, rows, columns] an axis within each group.
@@ -80,7 +80,8 @@ std::optional<Value> attention_bias(const Operation& op, DType dtype, int64_t qu
     require(op.rank(3) >= 1 && op.rank(3) <= 4, "the mask {} must have 1 to 4 axes", op.shape(3));
     op.dtype(3) == DType::boolean ? keep_only(op.input(3))
                                   : void(bias = cast(builder, op.input(3), dtype));
-    if (const int64_t missing = keys - op.shape(3).back(); missing > 0) {
+    // From opset 24, a short mask leaves out the later keys.
+    if (const int64_t missing = keys - op.shape(3).back(); missing > 0 && op.opset >= 24) {
       ops::Pad pad = {Dims::filled(op.rank(3), 0), Dims::filled(op.rank(3), 0)};
       pad.after.back() = missing;
       bias = builder.add(pad, {*bias, scalar(builder, dtype, -INFINITY)});

@@ -1,6 +1,8 @@
 // Products of matrices, and the determinant.
 #include "formats/onnx/operators/products.h"
 
+#include <cmath>
+
 #include "formats/lowering/layout.h"
 #include "formats/lowering/shapes.h"
 #include "formats/onnx/operators/reals.h"
@@ -39,8 +41,12 @@ Results gemm(const Operation& op) {
   Value a = wide_input(op, 0);
   if (op.attributes.flag("transA")) a = swap_last_axes(builder, a);
   Value y = multiply(builder, {op.attributes.flag("transB")}, a, wide_input(op, 1));
-  y = scaled(builder, y, op.attributes.real("alpha", 1));
+  const float alpha = op.attributes.real("alpha", 1);
   const float beta = op.attributes.real("beta", 1);
+  require(is_float(op.dtype(0)) || (std::trunc(alpha) == alpha && std::trunc(beta) == beta),
+          "alpha and beta must be whole numbers for {}, but they are {} and {}", op.dtype(0), alpha,
+          beta);
+  y = scaled(builder, y, alpha);
   if (op.has_input(2) && beta != 0) y = plus(builder, y, scaled(builder, wide_input(op, 2), beta));
   return {like_input(op, y)};
 }

@@ -72,12 +72,14 @@ Value store_steps(Builder& builder, Value steps, DType dtype) {
               builder.clamp(steps, static_cast<float>(lowest), static_cast<float>(highest)), dtype);
 }
 
+DType output_dtype(const Operation& op, DType fallback) {
+  const int64_t number = op.attributes.integer("output_dtype", 0);
+  return number != 0 ? to_dtype(number) : fallback;
+}
+
 Results quantize_linear(const Operation& op) {
   Builder& builder = op.builder;
-  const bool names_dtype = op.attributes.integer("output_dtype", 0) != 0;
-  const DType dtype = op.has_input(2) ? op.dtype(2)
-                      : names_dtype   ? op.attributes.dtype("output_dtype")
-                                      : DType::uint8;
+  const DType dtype = op.has_input(2) ? op.dtype(2) : output_dtype(op, DType::uint8);
   const Value x = cast(builder, op.input(0), DType::float32);
   if (fits_a_type(op, dtype)) {
     return {builder.relabel(builder.convert(x, {dtype, node_quantization(op)}), {})};
@@ -128,9 +130,7 @@ Value dequantize_to_float32(const Operation& op) {
 }
 
 Results dequantize_linear(const Operation& op) {
-  const bool names_dtype = op.attributes.integer("output_dtype", 0) != 0;
-  return {cast(op.builder, dequantize_to_float32(op),
-               names_dtype ? op.attributes.dtype("output_dtype") : op.dtype(1))};
+  return {cast(op.builder, dequantize_to_float32(op), output_dtype(op, op.dtype(1)))};
 }
 
 Results dynamic_quantize_linear(const Operation& op) {

@@ -96,10 +96,10 @@ bool samples_alike(const Sampling& sampling, const Axis& axis, const ops::Resize
   for (int64_t i = 0; i < axis.output; ++i) {
     const ops::ResizeTap tap = ops::resize_tap(primitive, i, axis.input, axis.output);
     const double theirs = static_cast<double>(tap.low) + tap.fraction;
-    const double ours = !axis.changes() ? static_cast<double>(i)
-                        : sampling.mode == Mode::nearest
-                            ? static_cast<double>(nearest_index(sampling, axis, i))
-                            : clamp_place(axis, source_place(sampling, axis, i));
+    const double place = sampling.mode == Mode::nearest
+                             ? static_cast<double>(nearest_index(sampling, axis, i))
+                             : clamp_place(axis, source_place(sampling, axis, i));
+    const double ours = axis.changes() ? place : static_cast<double>(i);
     // The primitive finds its places in float32.
     if (std::abs(theirs - ours) > std::min((ours + 1) * 0x1p-21, 0.25)) return false;
   }
