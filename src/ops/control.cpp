@@ -63,7 +63,8 @@ RowGroups group_rows(TensorView x) {
   };
   std::vector<int64_t> order(x.shape()[0]);
   std::iota(order.begin(), order.end(), 0);
-  std::stable_sort(order.begin(), order.end(), precedes);
+  std::sort(order.begin(), order.end(),
+            [&](int64_t a, int64_t b) { return a < b ? !precedes(b, a) : precedes(a, b); });
   RowGroups groups{.leader_of = order};
   for (const int64_t row : order) {
     if (groups.leaders.empty() || precedes(groups.leaders.back(), row)) {

@@ -54,15 +54,17 @@ std::vector<const Node*> varying_nodes(const Graph& graph, size_t first,
   };
   std::vector<const Node*> needed;
   mark(outputs);
-  for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
-    if (any_marked(node->outputs)) mark(needed.emplace_back(&*node)->inputs);
+  for (size_t left = nodes.size(); left > 0; --left) {
+    const Node& node = nodes[left - 1];
+    if (any_marked(node.outputs)) mark(needed.emplace_back(&node)->inputs);
   }
+  std::ranges::reverse(needed);
   std::vector<const Node*> varying;
   marked.clear();
   mark(variables);
-  for (auto node = needed.rbegin(); node != needed.rend(); ++node) {
-    if (any_marked((*node)->inputs) || !ops::is_pure((*node)->op)) {
-      mark(varying.emplace_back(*node)->outputs);
+  for (const Node* node : needed) {
+    if (any_marked(node->inputs) || !ops::is_pure(node->op)) {
+      mark(varying.emplace_back(node)->outputs);
     }
   }
   return varying;

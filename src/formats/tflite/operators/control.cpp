@@ -15,7 +15,7 @@ namespace {
 using namespace lowering;
 
 Results call(const Operation& op, size_t index, std::span<const Value> arguments) {
-  const CallOptions options = op.options<CallOptions>();
+  const auto options = op.options<CallOptions>();
   require(index < options.subgraphs.size(), "its options name no subgraph");
   const Label label = op.builder.label();
   Results results = options.subgraphs[index]->trace(op.builder, arguments);
