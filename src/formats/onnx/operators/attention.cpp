@@ -267,6 +267,8 @@ constexpr Operator preview_operators[] = {{"FlexAttention", flex_attention}};
 }  // namespace
 
 Family attention_operators() { return {"Attention", operators}; }
-Family preview_attention_operators() { return {"Attention", preview_operators, "ai.onnx.preview"}; }
+Family preview_attention_operators() {
+  return {"Attention (ai.onnx.preview)", preview_operators, "ai.onnx.preview"};
+}
 
 }  // namespace ulna::onnx

@@ -44,6 +44,8 @@ constexpr Operator operators[] = {
 
 }  // namespace
 
-Family microsoft_fused_operators() { return {"Fused operators", operators, microsoft_domain}; }
+Family microsoft_fused_operators() {
+  return {"Fused operators (com.microsoft)", operators, microsoft_domain};
+}
 
 }  // namespace ulna::onnx

@@ -246,7 +246,7 @@ constexpr Operator microsoft_operators[] = {
 
 Family integer_operators() { return {"Integer arithmetic", operators}; }
 Family microsoft_integer_operators() {
-  return {"Integer arithmetic", microsoft_operators, microsoft_domain};
+  return {"Integer arithmetic (com.microsoft)", microsoft_operators, microsoft_domain};
 }
 
 }  // namespace ulna::onnx

@@ -218,7 +218,7 @@ constexpr Operator microsoft_operators[] = {
 
 Family normalization_operators() { return {"Normalisations", operators}; }
 Family microsoft_normalization_operators() {
-  return {"Normalisations", microsoft_operators, microsoft_domain};
+  return {"Normalisations (com.microsoft)", microsoft_operators, microsoft_domain};
 }
 
 }  // namespace ulna::onnx

@@ -214,7 +214,7 @@ std::vector<Value> quantize_dynamically(Builder& builder, Value x) {
 
 Family quantization_operators() { return {"Quantisation", operators}; }
 Family microsoft_quantization_operators() {
-  return {"Quantisation", microsoft_operators, microsoft_domain};
+  return {"Quantisation (com.microsoft)", microsoft_operators, microsoft_domain};
 }
 
 }  // namespace ulna::onnx
