@@ -63,7 +63,10 @@ struct Cell {
   float projection_clip = 0;
 
   bool is_lstm() const { return kind >= CellKind::lstm; }
-  int gate_count() const { return kind == CellKind::rnn ? 1 : kind == CellKind::lstm ? 4 : 3; }
+  int gate_count() const {
+    if (kind == CellKind::rnn) return 1;
+    return kind == CellKind::lstm ? 4 : 3;
+  }
   bool operator==(const Cell&) const = default;
 };
 

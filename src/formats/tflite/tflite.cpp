@@ -200,20 +200,26 @@ class SubgraphReader {
   /// Finds the tensors that a step reads and writes.
   void connect(const schema::Operator& op, Subgraph::Step& step) {
     const std::string_view name = step.definition->name;
-    if (name == "CALL_ONCE") return call_once(op);
-    if (name == "VAR_HANDLE") return variables_.open_handle(op, subgraph_);
-    if (name == "ASSIGN_VARIABLE") {
+    if (name == "CALL_ONCE") {
+      call_once(op);
+    } else if (name == "VAR_HANDLE") {
+      variables_.open_handle(op, subgraph_);
+    } else if (name == "ASSIGN_VARIABLE") {
       require(step.inputs.size() == 2, "it needs 2 inputs, but has {}", step.inputs.size());
       use(step.inputs[1]);
-      return variables_.redirect_assign(step, read_element_type(tensor(step.inputs[1]), false));
-    }
-    if (name == "READ_VARIABLE") {
+      variables_.redirect_assign(step, read_element_type(tensor(step.inputs[1]), false));
+    } else if (name == "READ_VARIABLE") {
       variables_.redirect_read(step);
+      define_outputs(step);
     } else {
       for (const int32_t index : step.inputs) {
         if (index != Subgraph::omitted) use(index);
       }
+      define_outputs(step);
     }
+  }
+
+  void define_outputs(Subgraph::Step& step) {
     for (const int32_t index : step.outputs) step.output_types.push_back(define(index));
   }
 

@@ -1,6 +1,7 @@
 """Recurrent operators against LiteRT, over several frames, so that their state counts too."""
 
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -327,3 +328,25 @@ def test_a_cell_scale_that_is_no_power_of_two_is_refused():
     operator.intermediates = [add_tensor(model, tensor) for tensor in lstm.intermediates]
     with pytest.raises(ulna.Error, match=r"LSTM #0.*cell state.*power of two"):
         ulna.load(pack(model))
+
+
+@pytest.mark.parametrize("kind", ["float", "symmetric", "int8"])
+def test_any_one_wrong_tensor_gives_an_error_or_runs(kind):
+    draft = Draft(kind)
+    lstm = Lstm(draft, "peephole+norm+projection_bias")
+    inputs = [draft.activation(BATCH, STEPS, FEATURES), *lstm.weights, *lstm.state, *lstm.norms]
+    name, outputs = "UNIDIRECTIONAL_SEQUENCE_LSTM", [draft.activation(1, **lstm.hidden)]
+    refused = 0
+    for index, tensor in enumerate(inputs):
+        data = tensor.data
+        shapes = [data[:0], data[:1], data[..., 1:], data[None], data.ravel(), data.flat[0]]
+        others = [replace(tensor, data=np.array(array)) for array in shapes]
+        others += [replace(tensor, data=data.astype(t)) for t in (np.uint8, np.int16, np.float32)]
+        for other in (None, replace(tensor, scale=1e30), *others):
+            changed = [*inputs[:index], other, *inputs[index + 1 :]]
+            try:
+                model = ulna.load(draft.write(name, changed, outputs, None, lstm.intermediates))
+                model.run(*(np.zeros(info.shape, info.dtype) for info in model.inputs))
+            except ulna.Error:
+                refused += 1
+    assert refused > 5 * len(inputs)

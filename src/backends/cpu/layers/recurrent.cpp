@@ -22,6 +22,7 @@ constexpr Role run_time_roles[] = {Role::sums, Role::hidden, Role::cell, Role::l
 
 ops::Recurrence measure(const Site& site) {
   std::vector<TensorType> types;
+  types.reserve(site.node.inputs.size());
   for (const Value input : site.node.inputs) types.push_back(site.graph.type(input));
   return {site.op<ops::Recurrent>(), types};
 }
@@ -56,8 +57,8 @@ class Recurrent final : public Layer {
 
     constexpr int64_t cycles_per_gate_vector = 12;
     const int64_t items = size_.steps * size_.batch;
-    cycles +=
-        static_cast<double>(size_.gates * padded_units_ / target_.lanes() * cycles_per_gate_vector);
+    const int64_t gate_vectors = size_.gates * padded_units_ / target_.lanes();
+    cycles += static_cast<double>(gate_vectors * cycles_per_gate_vector);
     cycles *= static_cast<double>(items);
     step.multiply_adds *= items;
     max_parts = ceil_div(size_.batch, block_);

@@ -19,7 +19,8 @@ constexpr bool is_8_bit(DType dtype) { return dtype == DType::int8 || dtype == D
 
 /// What an 8-bit dtype's stored values gain as Bytes.
 constexpr int32_t byte_shift(DType dtype) {
-  return dtype == byte_dtype ? 0 : byte_dtype == DType::uint8 ? 128 : -128;
+  if (dtype == byte_dtype) return 0;
+  return byte_dtype == DType::uint8 ? 128 : -128;
 }
 
 /// Whether two 8-bit types of opposite sign hold the same real values, so that converting between
@@ -33,7 +34,8 @@ std::optional<Storage> storage_of(const TensorType& type);
 std::optional<Storage> real_storage_of(const TensorType& type);
 
 constexpr size_t size_of(Storage storage) {
-  return storage == Storage::bytes ? 1 : storage == Storage::shorts ? 2 : 4;
+  if (storage == Storage::bytes) return 1;
+  return storage == Storage::shorts ? 2 : 4;
 }
 using ulna::size_of;
 

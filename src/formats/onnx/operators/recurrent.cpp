@@ -142,7 +142,7 @@ class RecurrentNode {
   ops::Cell cell(int64_t pass) const {
     ops::Cell cell = cell_;
     if (functions_.empty()) return cell;
-    const int64_t each = cell.is_lstm() ? 3 : cell.kind == CellKind::rnn ? 1 : 2;
+    const int64_t each = 1 + (cell.kind == CellKind::rnn ? 0 : 1) + (cell.is_lstm() ? 1 : 0);
     require(std::ssize(functions_) >= each * directions_,
             "it needs {} activations for each of its {} directions, but has {}", each, directions_,
             functions_.size());

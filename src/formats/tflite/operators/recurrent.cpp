@@ -54,6 +54,9 @@ RecurrentLayer rnn_layer(const Operation& op, const Places& places) {
 
 Value diagonal_matrix(Builder& builder, Value vector) {
   const int64_t length = builder.shape(vector)[0];
+  constexpr int64_t longest = 4096;
+  require(length <= longest, "diagonal recurrent weights may have {} units, but have {}", longest,
+          length);
   const Value places = iota(builder, length);
   const Value on_diagonal =
       binary(builder, ops::BinaryFn::equal, places, builder.reshape(places, {length, 1}));
