@@ -42,9 +42,9 @@ Value heads_of(Draft& d, const Shape& shape) {
 void attention(Draft& d) {
   const int64_t batch = d.pick({1, 1, 2});
   const int64_t heads = d.pick({1, 2, 3, 4});
-  const int64_t queries = d.pick<int64_t>({1, 1, d.integer(2, 9), d.integer(10, 70)});
+  const auto queries = d.pick<int64_t>({1, 1, d.integer(2, 9), d.integer(10, 70)});
   const int64_t keys = d.one_in(8) ? d.integer(100, 200) : d.integer(1, 40);
-  const int64_t depth = d.pick<int64_t>({d.integer(1, 20), 32, 64, 80});
+  const auto depth = d.pick<int64_t>({d.integer(1, 20), 32, 64, 80});
   const int64_t width = d.one_in(3) ? d.integer(1, 70) : depth;
   const auto operand = [&](int64_t rows, int64_t columns) {
     return heads_of(d, {d.one_in(6) ? 1 : batch, d.one_in(6) ? 1 : heads, rows, columns});

@@ -171,10 +171,7 @@ TEST_F(PropagateLayout, RandomNetworksKeepTheirValuesAndNeverCopyMore) {
     SCOPED_TRACE(network);
     const bool awkward = network % 2 == 1;
     const std::vector<Value> outputs = random_network(awkward);
-    Builder whole = *this;
-    whole.output("a", outputs[0]);
-    whole.output("b", outputs[1]);
-    Graph original = std::move(whole).finish();
+    Graph original = graph_of(outputs);
     Rewriter::prune(original);
     const int64_t before = copying_in(original);
     const int64_t after = copying_in(rewritten(outputs));

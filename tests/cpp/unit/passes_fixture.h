@@ -13,6 +13,10 @@ namespace ulna::test {
 
 /// Builds a graph, and compares it before and after the rewrites.
 class Passes : public testing::Test, public Builder {
+ public:
+  double tolerance = 0;  ///< Of stored values.
+  Random random{1};
+
  protected:
   /// Floats are small multiples of a quarter, so that no order of operations rounds.
   Tensor noise(const ElementType& element, const Shape& shape) {
@@ -43,12 +47,17 @@ class Passes : public testing::Test, public Builder {
                {x, weights(type(x).element(), {4, 2, 2, shape(x).back()})});
   }
 
-  /// The graph that computes `outputs` after the rewrites, which must not change their values.
-  Graph rewritten(const std::vector<Value>& outputs) const {
-    Builder copy = *this;
+  Graph graph_of(const std::vector<Value>& outputs) const {
+    const Builder& built = *this;
+    Builder copy = built;
     for (const Value value : outputs)
       copy.output(std::to_string(copy.graph().outputs().size()), value);
-    Graph graph = std::move(copy).finish();
+    return std::move(copy).finish();
+  }
+
+  /// The graph that computes `outputs` after the rewrites, which must not change their values.
+  Graph rewritten(const std::vector<Value>& outputs) const {
+    Graph graph = graph_of(outputs);
     const auto run = [&] {
       Numbers results;
       for (const Tensor& y : load(graph, {1, {"reference"}, false}).run(arguments_))
@@ -79,9 +88,6 @@ class Passes : public testing::Test, public Builder {
     Builder::operator=({});
     arguments_.clear();
   }
-
-  double tolerance = 0;  ///< Of stored values.
-  Random random{1};
 
  private:
   std::vector<Tensor> arguments_;

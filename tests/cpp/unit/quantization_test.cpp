@@ -6,6 +6,9 @@ namespace {
 
 using namespace ops;
 
+const ElementType in = qu8(0.02F, 120);
+const ElementType out = qu8(0.05F, 100);
+
 class Qdq : public Passes {
  protected:
   Qdq() { tolerance = 1; }
@@ -32,9 +35,6 @@ class Qdq : public Passes {
     return std::ranges::none_of(
         graph.nodes(), [&](const Node& node) { return is_float(graph.type(node.output()).dtype); });
   }
-
-  const ElementType in = qu8(0.02F, 120);
-  const ElementType out = qu8(0.05F, 100);
 };
 
 TEST_F(Qdq, ConvolutionsWithTransposesAndClampsInTheWay) {

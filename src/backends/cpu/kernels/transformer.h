@@ -45,7 +45,7 @@ inline void normalize(const Normalization& job) {
 inline void dot_rows(const FloatRows& matrix, const float* vector, float scale, const float* addend,
                      float* output) {
   for (int64_t row = 0; row < matrix.rows; ++row) {
-    const float* const from = as<float>(matrix.first + row * matrix.step);
+    const auto* const from = as<float>(matrix.first + row * matrix.step);
     Floats sum = splat(0);
     for_each_step<lanes>(matrix.columns, [&](int64_t at, auto count) ULNA_INLINE_LAMBDA {
       sum = hn::MulAdd(load(floats, from + at, count), load(floats, vector + at, count), sum);
