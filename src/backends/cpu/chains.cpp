@@ -7,7 +7,7 @@ namespace ulna::cpu {
 namespace {
 
 // Times are in cycles.
-constexpr double fork_and_join = 3000;
+constexpr double fork_and_join = 6000;  // Between cores that share no cache.
 constexpr double one_call = 120;
 constexpr int longest_chain = 32;
 

@@ -91,6 +91,20 @@ HWY_INLINE void interleave(std::byte* to, const std::byte* a, const std::byte* b
   }
 }
 
+/// As `interleave`, for three runs of at least a vector, such as the planes of a picture.
+template <class T>
+HWY_INLINE void interleave_three(const Runs& runs) {
+  constexpr hn::ScalableTag<T> tag;
+  const auto total = static_cast<int64_t>(runs.bytes);
+  for (int64_t next = 0; next < total; next += vector_bytes) {
+    const int64_t at = smaller(next, total - vector_bytes);
+    const auto plane = [&](int i) {
+      return hn::BitCast(tag, load(octets, runs.from + i * runs.from_step + at));
+    };
+    hn::StoreInterleaved3(plane(0), plane(1), plane(2), tag, as<T>(runs.to + 3 * at));
+  }
+}
+
 template <class T>
 HWY_NOINLINE void transpose_as(const Runs runs) {
   constexpr int64_t size = sizeof(T);
@@ -106,6 +120,10 @@ HWY_NOINLINE void transpose_as(const Runs runs) {
   }
   if (runs.count == 2 && runs.to_step == 2 * size) {
     return interleave<T>(runs.to, from(0, 0), from(1, 0), runs.bytes);
+  }
+  if (runs.count == 3 && runs.to_step == 3 * size && runs.bytes >= vector_bytes &&
+      reinterpret_cast<uintptr_t>(runs.to) % size == 0) {
+    return interleave_three<T>(runs);
   }
   if (runs.count < side) {
     for (int64_t i = 0; i < runs.count; ++i)
