@@ -12,7 +12,7 @@ from transformers import AutoModelForCausalLM, DynamicCache
 LAYERS, HEADS, HEAD_SIZE = 6, 12, 64
 
 
-class Step(torch.nn.Module):
+class Step(torch.nn.Module):  # type: ignore[misc]
     """Takes new tokens and the cache so far, and gives their logits and the longer cache."""
 
     def __init__(self) -> None:
