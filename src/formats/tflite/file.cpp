@@ -23,7 +23,8 @@ OperatorName name_of(const schema::OperatorCode& entry) {
   const int32_t code = std::max<int32_t>(entry.deprecated_builtin_code(),
                                          static_cast<int32_t>(entry.builtin_code()));
   const auto builtin = static_cast<schema::BuiltinOperator>(code);
-  if (builtin == schema::BuiltinOperator::CUSTOM) return {flat::text(entry.custom_code()), true};
+  if (builtin == schema::BuiltinOperator::CUSTOM)
+    return {flat::text(entry.custom_code()), true, code};
   return {schema::EnumNameBuiltinOperator(builtin), false, code};
 }
 
@@ -32,6 +33,10 @@ const schema::OperatorCode& code_of(const File& file, const schema::Operator& op
 }
 
 }  // namespace
+
+schema::BuiltinOperator read_builtin(const File& file, const schema::Operator& op) {
+  return static_cast<schema::BuiltinOperator>(name_of(code_of(file, op)).code);
+}
 
 void refuse_operators(const File& file) {
   std::map<std::string, int> counts;

@@ -35,6 +35,8 @@ class File {
 
 /// The definition of each of the file's operator codes; null for one that Ulna does not run.
 std::vector<const Operator*> read_operator_codes(const File& file);
+/// CUSTOM for any operator that is not a built-in.
+schema::BuiltinOperator read_builtin(const File& file, const schema::Operator& op);
 /// Throws an Error that names all the operators that Ulna does not run.
 [[noreturn]] void refuse_operators(const File& file);
 

@@ -8,9 +8,10 @@ namespace ulna::tflite {
 
 std::span<const Family> families() {
   static const std::array all = {
-      linear_operators(),    image_operators(),   elementwise_operators(), reduction_operators(),
-      shape_operators(),     layout_operators(),  index_operators(),       signal_operators(),
-      recurrent_operators(), control_operators(), custom_operators(),
+      linear_operators(),  image_operators(),  elementwise_operators(), reduction_operators(),
+      shape_operators(),   layout_operators(), index_operators(),       scatter_operators(),
+      window_operators(),  random_operators(), signal_operators(),      recurrent_operators(),
+      control_operators(), custom_operators(),
   };
   return all;
 }

@@ -3,12 +3,14 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
 #include "formats/lowering/normalization.h"
 #include "ulna/dims.h"
+#include "ulna/ops/reduce.h"
 
 namespace ulna::tflite {
 
@@ -81,6 +83,45 @@ struct RecurrentOptions {
   int rank = 0;
 };
 
+/// Each list has a value for each axis.
+struct SpreadOptions {
+  Dims before{};  ///< Negative to crop, as is `after`.
+  Dims after{};
+  Dims steps{};  ///< How far apart neighbours come to lie.
+};
+
+/// Each list has a value for each axis. REDUCE_WINDOW has only the function.
+struct ReduceWindowOptions {
+  std::optional<ops::ReduceFn> fn{};
+  Dims kernel{};
+  Dims strides{};
+  Dims dilations{};
+  SpreadOptions spread{};
+};
+
+struct FakeQuantOptions {
+  float min = 0;
+  float max = 0;
+  int bits = 0;
+  bool narrow = false;
+};
+
+enum class Combiner : uint8_t { sum, mean, root_of_squares };
+
+struct CumsumOptions {
+  bool exclusive = false;
+  bool reverse = false;
+};
+struct ReverseSequenceOptions {
+  int time_axis = 0;
+  int batch_axis = 0;
+};
+struct BucketizeOptions {
+  std::vector<float> boundaries;
+};
+struct RandomOptions {
+  std::optional<uint64_t> seed;
+};
 struct ReducerOptions {
   bool keep_rank = false;
 };
@@ -102,7 +143,7 @@ struct GeluOptions {
 
 struct Subgraph;
 
-/// IF's two branches, WHILE's condition and body, or a composite's decomposition.
+/// The branches of IF or a case, WHILE's condition and body, or a composite's decomposition.
 struct CallOptions {
   std::vector<std::shared_ptr<const Subgraph>> subgraphs;
 };
@@ -117,6 +158,8 @@ using Options =
                  BatchMatMulOptions, AxisOptions, GatherOptions, DimsOptions, StridedSliceOptions,
                  ResizeOptions, RecurrentOptions, ReducerOptions, BlockOptions, MirrorPadOptions,
                  SoftmaxOptions, LeakyReluOptions, GeluOptions, lowering::LocalResponse,
-                 CallOptions, CustomOptions>;
+                 SpreadOptions, ReduceWindowOptions, FakeQuantOptions, Combiner, CumsumOptions,
+                 ReverseSequenceOptions, BucketizeOptions, RandomOptions, CallOptions,
+                 CustomOptions>;
 
 }  // namespace ulna::tflite

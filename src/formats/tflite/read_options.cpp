@@ -1,9 +1,13 @@
+#include <bit>
+#include <utility>
+
 #include "formats/tflite/file.h"
 
 namespace ulna::tflite {
 namespace {
 
 constexpr size_t max_custom_option_bytes = 4096;
+constexpr size_t max_boundaries = 1 << 16;
 
 template <class Table>
 Activation activation_of(const Table& table) {
@@ -73,35 +77,99 @@ RecurrentOptions recurrent_of(const Table& table) {
   return options;
 }
 
+Combiner combiner_of(const schema::EmbeddingLookupSparseOptions& table) {
+  switch (table.combiner()) {
+    case schema::CombinerType::SUM: return Combiner::sum;
+    case schema::CombinerType::MEAN: return Combiner::mean;
+    case schema::CombinerType::SQRTN: return Combiner::root_of_squares;
+    default:
+      fail("the combiner must be SUM, MEAN or SQRTN, but is {}",
+           static_cast<int>(table.combiner()));
+  }
+}
+
+BucketizeOptions bucketize_of(const schema::BucketizeOptions& table) {
+  const size_t count = flat::count(table.boundaries());
+  require(count <= max_boundaries, "it may have at most {} boundaries, but has {}", max_boundaries,
+          count);
+  return {flat::numbers(table.boundaries())};
+}
+
+RandomOptions random_of(const schema::RandomOptions& table) {
+  if (table.seed() == 0 && table.seed2() == 0) return {};
+  return {static_cast<uint64_t>(table.seed()) ^
+          std::rotl(static_cast<uint64_t>(table.seed2()), 32)};
+}
+
+/// Takes the numbers at first, first + step, and so on.
+Dims lengths_of(const flatbuffers::Vector<int64_t>* given, size_t first = 0, size_t step = 1) {
+  const std::vector<int64_t> values = flat::numbers(given);
+  Dims lengths;
+  for (size_t i = first; i < values.size(); i += step) {
+    require(std::in_range<int32_t>(values[i]), "its options must fit int32, but hold {}",
+            values[i]);
+    lengths.push_back(values[i]);
+  }
+  return lengths;
+}
+
+SpreadOptions spread_of(const schema::StablehloPadOptions& table) {
+  Dims steps = lengths_of(table.interior_padding());
+  for (int64_t& step : steps) ++step;
+  return {lengths_of(table.edge_padding_low()), lengths_of(table.edge_padding_high()), steps};
+}
+
+std::optional<ops::ReduceFn> function_of(const schema::ReduceWindowOptions& table) {
+  using enum schema::ReduceWindowFunction;
+  switch (table.reduce_function()) {
+    case ADD: return ops::ReduceFn::sum;
+    case MUL: return ops::ReduceFn::product;
+    case MINIMUM:
+    case ALL: return ops::ReduceFn::min;
+    case MAXIMUM:
+    case ANY: return ops::ReduceFn::max;
+    default: return {};
+  }
+}
+
+/// What a subgraph computes, if it is one operator that a reduction can apply.
+std::optional<ops::ReduceFn> function_of(const File& file, const schema::SubGraph& body) {
+  if (flat::count(body.operators()) != 1) return {};
+  using enum schema::BuiltinOperator;
+  switch (read_builtin(file, *body.operators()->Get(0))) {
+    case ADD:
+    case STABLEHLO_ADD: return ops::ReduceFn::sum;
+    case MUL:
+    case STABLEHLO_MULTIPLY: return ops::ReduceFn::product;
+    case MINIMUM:
+    case STABLEHLO_MINIMUM:
+    case LOGICAL_AND: return ops::ReduceFn::min;
+    case MAXIMUM:
+    case STABLEHLO_MAXIMUM:
+    case LOGICAL_OR: return ops::ReduceFn::max;
+    default: return {};
+  }
+}
+
+ReduceWindowOptions reduce_window_of(const File& file,
+                                     const schema::StablehloReduceWindowOptions& table) {
+  const schema::SubGraph& body =
+      flat::at(file.model().subgraphs(), table.body_subgraph_index(), "subgraph");
+  ReduceWindowOptions options{function_of(file, body), lengths_of(table.window_dimensions())};
+  // All but the kernel may be left out.
+  const auto given_or = [&](const Dims& given, int64_t usual) {
+    return given.empty() ? Dims::filled(options.kernel.rank(), usual) : given;
+  };
+  options.strides = given_or(lengths_of(table.window_strides()), 1);
+  options.dilations = given_or(lengths_of(table.window_dilations()), 1);
+  options.spread = {given_or(lengths_of(table.padding(), 0, 2), 0),
+                    given_or(lengths_of(table.padding(), 1, 2), 0),
+                    given_or(lengths_of(table.base_dilations()), 1)};
+  return options;
+}
+
 // Each accessor gives null unless the operator has that table.
-Options builtin_options(const schema::Operator& op) {
-  if (const auto* t = op.builtin_options_as_Conv2DOptions()) return window_of(*t);
-  if (const auto* t = op.builtin_options_as_Conv3DOptions()) return window_of(*t);
-  if (const auto* t = op.builtin_options_as_DepthwiseConv2DOptions()) return window_of(*t);
-  if (const auto* t = op.builtin_options_as_Pool2DOptions()) return window_of(*t);
-  if (const auto* t = op.builtin_options_as_TransposeConvOptions()) return window_of(*t);
-
-  if (const auto* t = op.builtin_options_as_LSTMOptions()) return recurrent_of(*t);
-  if (const auto* t = op.builtin_options_as_RNNOptions()) return recurrent_of(*t);
-  if (const auto* t = op.builtin_options_as_SequenceRNNOptions()) return recurrent_of(*t);
-  if (const auto* t = op.builtin_options_as_SVDFOptions()) return recurrent_of(*t);
-  if (const auto* t = op.builtin_options_as_BidirectionalSequenceLSTMOptions()) {
-    return recurrent_of(*t);
-  }
-  if (const auto* t = op.builtin_options_as_BidirectionalSequenceRNNOptions()) {
-    return recurrent_of(*t);
-  }
-  if (const auto* t = op.builtin_options_as_UnidirectionalSequenceLSTMOptions()) {
-    return recurrent_of(*t);
-  }
-
-  const auto fused = [](const auto* t) { return ActivationOptions{activation_of(*t)}; };
-  if (const auto* t = op.builtin_options_as_AddOptions()) return fused(t);
-  if (const auto* t = op.builtin_options_as_DivOptions()) return fused(t);
-  if (const auto* t = op.builtin_options_as_L2NormOptions()) return fused(t);
-  if (const auto* t = op.builtin_options_as_MulOptions()) return fused(t);
-  if (const auto* t = op.builtin_options_as_SubOptions()) return fused(t);
-
+Options other_options(const File& file, const schema::Operator& op) {
   if (const auto* t = op.builtin_options_as_OneHotOptions()) return AxisOptions{t->axis()};
   if (const auto* t = op.builtin_options_as_PackOptions()) return AxisOptions{t->axis()};
   if (const auto* t = op.builtin_options_as_UnpackOptions()) return AxisOptions{t->axis()};
@@ -117,6 +185,25 @@ Options builtin_options(const schema::Operator& op) {
   if (const auto* t = op.builtin_options_as_LeakyReluOptions()) return LeakyReluOptions{t->alpha()};
   if (const auto* t = op.builtin_options_as_ReducerOptions()) return ReducerOptions{t->keep_dims()};
   if (const auto* t = op.builtin_options_as_SoftmaxOptions()) return SoftmaxOptions{t->beta()};
+  if (const auto* t = op.builtin_options_as_BucketizeOptions()) return bucketize_of(*t);
+  if (const auto* t = op.builtin_options_as_EmbeddingLookupSparseOptions()) return combiner_of(*t);
+  if (const auto* t = op.builtin_options_as_RandomOptions()) return random_of(*t);
+  if (const auto* t = op.builtin_options_2_as_StablehloPadOptions()) return spread_of(*t);
+  if (const auto* t = op.builtin_options_2_as_StablehloReduceWindowOptions()) {
+    return reduce_window_of(file, *t);
+  }
+  if (const auto* t = op.builtin_options_2_as_ReduceWindowOptions()) {
+    return ReduceWindowOptions{function_of(*t)};
+  }
+  if (const auto* t = op.builtin_options_as_CumsumOptions()) {
+    return CumsumOptions{t->exclusive(), t->reverse()};
+  }
+  if (const auto* t = op.builtin_options_as_FakeQuantOptions()) {
+    return FakeQuantOptions{t->min(), t->max(), t->num_bits(), t->narrow_range()};
+  }
+  if (const auto* t = op.builtin_options_as_ReverseSequenceOptions()) {
+    return ReverseSequenceOptions{t->seq_dim(), t->batch_dim()};
+  }
   if (const auto* t = op.builtin_options_as_BatchMatMulOptions()) {
     return BatchMatMulOptions{t->adj_x(), t->adj_y(), t->asymmetric_quantize_inputs()};
   }
@@ -144,6 +231,38 @@ Options builtin_options(const schema::Operator& op) {
   return {};
 }
 
+/// Tries the tables of convolutions, pools, recurrent layers and arithmetic, and then the others.
+Options builtin_options(const File& file, const schema::Operator& op) {
+  if (const auto* t = op.builtin_options_as_Conv2DOptions()) return window_of(*t);
+  if (const auto* t = op.builtin_options_as_Conv3DOptions()) return window_of(*t);
+  if (const auto* t = op.builtin_options_as_DepthwiseConv2DOptions()) return window_of(*t);
+  if (const auto* t = op.builtin_options_as_Pool2DOptions()) return window_of(*t);
+  if (const auto* t = op.builtin_options_as_TransposeConvOptions()) return window_of(*t);
+
+  if (const auto* t = op.builtin_options_as_LSTMOptions()) return recurrent_of(*t);
+  if (const auto* t = op.builtin_options_as_RNNOptions()) return recurrent_of(*t);
+  if (const auto* t = op.builtin_options_as_SequenceRNNOptions()) return recurrent_of(*t);
+  if (const auto* t = op.builtin_options_as_SVDFOptions()) return recurrent_of(*t);
+  if (const auto* t = op.builtin_options_as_BidirectionalSequenceLSTMOptions()) {
+    return recurrent_of(*t);
+  }
+  if (const auto* t = op.builtin_options_as_BidirectionalSequenceRNNOptions()) {
+    return recurrent_of(*t);
+  }
+  if (const auto* t = op.builtin_options_as_UnidirectionalSequenceLSTMOptions()) {
+    return recurrent_of(*t);
+  }
+
+  const auto fused = [](const auto* t) { return ActivationOptions{activation_of(*t)}; };
+  if (const auto* t = op.builtin_options_as_AddOptions()) return fused(t);
+  if (const auto* t = op.builtin_options_as_DivOptions()) return fused(t);
+  if (const auto* t = op.builtin_options_as_L2NormOptions()) return fused(t);
+  if (const auto* t = op.builtin_options_as_MulOptions()) return fused(t);
+  if (const auto* t = op.builtin_options_as_SubOptions()) return fused(t);
+
+  return other_options(file, op);
+}
+
 }  // namespace
 
 std::vector<int32_t> read_callees(const schema::Operator& op) {
@@ -153,6 +272,9 @@ std::vector<int32_t> read_callees(const schema::Operator& op) {
   if (const auto* t = op.builtin_options_as_WhileOptions()) {
     return {t->cond_subgraph_index(), t->body_subgraph_index()};
   }
+  if (const auto* t = op.builtin_options_2_as_StablehloCaseOptions()) {
+    return flat::numbers(t->branch_subgraph_indices());
+  }
   if (const auto* t = op.builtin_options_2_as_StableHLOCompositeOptions()) {
     return {t->decomposition_subgraph_index()};
   }
@@ -160,7 +282,7 @@ std::vector<int32_t> read_callees(const schema::Operator& op) {
 }
 
 Options read_options(const File& file, const schema::Operator& op) {
-  Options options = builtin_options(op);
+  Options options = builtin_options(file, op);
   const std::span<const std::byte> custom = file.custom_options(op);
   if (!std::holds_alternative<std::monostate>(options) || custom.empty()) return options;
   require(custom.size() <= max_custom_option_bytes,

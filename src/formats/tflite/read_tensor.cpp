@@ -17,6 +17,7 @@ Storage storage_of(schema::TensorType type) {
   using enum schema::TensorType;
   switch (type) {
     case FLOAT16: return {DType::float16};
+    case BFLOAT16: return {DType::bfloat16};
     case FLOAT32: return {DType::float32};
     case FLOAT64: return {DType::float64};
     case INT2: return {DType::int8, 2};

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from ai_edge_litert.schema_py_generated import ActivationFunctionType
+from ai_edge_litert.schema_py_generated import ActivationFunctionType, TensorType
 
 import ulna
 
-from . import test_control_flow, test_custom, test_format, test_recurrent, test_state
+from . import test_control_flow, test_custom, test_format, test_random, test_recurrent, test_state
 from .cases import CASES
 from .cases.case import QUANTIZED, Bias, Case, Real, Weights, dequantize, ints, quantize
 from .runners import assert_runs_as, run_litert
@@ -37,7 +37,7 @@ def test_every_operator_has_a_case():
     listed = set(re.findall(r"^\| `(\w+)` \|", page, re.MULTILINE))
     tested = {case.operator for case in CASES} | test_custom.OPERATORS | test_format.OPERATORS
     tested |= test_recurrent.OPERATORS | test_state.OPERATORS | test_control_flow.OPERATORS
-    assert listed == tested
+    assert listed == tested | set(test_random.OPERATORS)
 
 
 @pytest.mark.parametrize("kind", ["float32", "int8"])
@@ -79,3 +79,10 @@ def test_moving_operators_do_not_rescale(name, others):
     contents = pack(one_operator(name, [x, *others], [Tensor(np.int8(0), 0.125, -7)]))
     assert_runs_as(contents, [x.data], run_litert(contents, [x.data]))
     assert ulna.load(contents).outputs[0].quantization.scale == 0.125
+
+
+def test_bfloat16_weights():
+    values = np.float32([1.5, -2.25, 3e38, 0]).view(np.uint32)
+    model = one_operator("CAST", [constant(values >> 16, np.uint16)], [Tensor(np.float32(0))])
+    model.subgraphs[0].tensors[0].type = TensorType.BFLOAT16
+    assert_runs_as(pack(model), [], run_litert(pack(model), []), tolerance=0)

@@ -27,7 +27,7 @@ def test_every_unsupported_operator_is_named_at_once():
         "FlexErf",
         "CALL",
         "Mine\x1b[2J",
-        "STABLEHLO_CASE",
+        "STABLEHLO_SORT",
         "SKIP_GRAM",
     ):
         add_operator(model, name, [0], [2])
@@ -36,7 +36,7 @@ def test_every_unsupported_operator_is_named_at_once():
     add_operator(model, "ADD", [0], [2])
     model.operatorCodes[-1].builtinCode = 9999
     assert (
-        ': CALL (2), SKIP_GRAM (1), STABLEHLO_CASE (1), TensorFlow\'s "FlexErf" (1), '
+        ': CALL (2), SKIP_GRAM (1), STABLEHLO_SORT (1), TensorFlow\'s "FlexErf" (1), '
         'built-in 9999 (1), custom "Mine\\x1b[2J" (1);'
     ) in refusal(model)
 
@@ -165,6 +165,13 @@ def test_damaged_sparse_tensor(part, field, value, message):
         ("TILE", [ints([2**40, 1], "i8")], "must fit int32"),
         ("TRANSPOSE", [ints([1, 1])], "must name each axis"),
         ("EQUAL", [Tensor(X)], "output 0 comes out as bool[3, 4], but the model declares float32"),
+        ("DILATE", [ints([2]), constant(0, "f4")], "a value for each axis of [3, 4]"),
+        ("DILATE", [ints([1, 0]), constant(0, "f4")], "must be positive"),
+        ("DYNAMIC_UPDATE_SLICE", [Tensor(X.T), ints([0, 0])], "[4, 3] must fit in the input"),
+        ("FAKE_QUANT", [], "it needs 1 to 24 bits"),
+        ("MATRIX_SET_DIAG", [Tensor(X[0])], "must have the shape [3], but has [4]"),
+        ("REDUCE_WINDOW", [constant(0, "f4"), *[ints([1, 1])] * 3], "its function must be"),
+        ("UNSORTED_SEGMENT_SUM", [ints([0, 1]), ints(2)], "must start with that of the ids [2]"),
         ("TOPK_V2", [ints(1)], "it gives 2 outputs, but the model lists 1"),
         ("SELECT", [constant(np.uint8([2]).view(bool))], "a boolean is neither 0 nor 1"),
     ],

@@ -18,6 +18,7 @@ SCALARS = {
     "byte": "Int8",
     "int": "Int32",
     "uint": "Uint32",
+    "long": "Int64",
     "ulong": "Uint64",
     "float": "Float32",
 }

@@ -81,10 +81,14 @@ def add_operator(model, name, inputs, outputs, options=None):
     operator = make(
         "Operator", opcodeIndex=len(model.operatorCodes), inputs=inputs, outputs=outputs
     )
+    table = type(options).__name__[:-1]
     if isinstance(options, bytes):
         operator.customOptions = np.frombuffer(options, np.uint8)
+    elif hasattr(schema.BuiltinOptions2, table):
+        operator.builtinOptions2Type = getattr(schema.BuiltinOptions2, table)
+        operator.builtinOptions2 = options
     elif options is not None:
-        operator.builtinOptionsType = getattr(schema.BuiltinOptions, type(options).__name__[:-1])
+        operator.builtinOptionsType = getattr(schema.BuiltinOptions, table)
         operator.builtinOptions = options
     model.operatorCodes.append(operator_code(name))
     model.subgraphs[0].operators.append(operator)
@@ -99,6 +103,14 @@ def one_operator(name, inputs, outputs, options=None):
     graph.outputs = [add_tensor(model, tensor) for tensor in outputs]
     add_operator(model, name, indices, list(graph.outputs), options)
     return model
+
+
+def add_callee(model, name, tensor):
+    """Adds a subgraph that applies one operator to two inputs like `tensor`."""
+    callee = one_operator(name, [tensor, tensor], [tensor])
+    callee.subgraphs[0].operators[0].opcodeIndex = len(model.operatorCodes)
+    model.operatorCodes += callee.operatorCodes
+    model.subgraphs += callee.subgraphs
 
 
 def feeds(inputs):

@@ -1,11 +1,10 @@
 // Operators that make a tensor out of little or nothing.
 #include <bit>
 #include <cmath>
-#include <random>
 
 #include "core/text.h"
 #include "formats/lowering/indexing.h"
-#include "formats/lowering/shapes.h"
+#include "formats/lowering/random.h"
 #include "formats/lowering/values.h"
 #include "formats/onnx/operators.h"
 
@@ -61,14 +60,9 @@ Results range(const Operation& op) {
   return {builder.convert(values, {dtype})};
 }
 
-Value draw(const Operation& op, Distribution distribution, const Shape& shape, float offset = 0,
-           float scale = 1) {
-  thread_local std::random_device entropy;
-  const ops::Random random{distribution, shape};
-  *random.stream = op.attributes.has("seed") ? std::bit_cast<uint32_t>(op.attributes.real("seed"))
-                                             : uint64_t{entropy()} << 32 | entropy();
-  return op.builder.add(random, {op.builder.constant(Tensor::scalar(offset)),
-                                 op.builder.constant(Tensor::scalar(scale))});
+Seed seed_of(const Operation& op) {
+  return op.attributes.has("seed") ? Seed(std::bit_cast<uint32_t>(op.attributes.real("seed")))
+                                   : std::nullopt;
 }
 
 template <Distribution distribution>
@@ -77,7 +71,7 @@ Results random_tensor(const Operation& op, const Shape& shape, DType dtype) {
   const float offset = op.attributes.real(normal ? "mean" : "low", 0);
   const float scale =
       normal ? op.attributes.real("scale", 1) : op.attributes.real("high", 1) - offset;
-  const Value y = draw(op, distribution, shape, offset, scale);
+  const Value y = draw(op.builder, seed_of(op), distribution, shape, offset, scale);
   return {op.builder.convert(y, {op.attributes.dtype("dtype", dtype)})};
 }
 
@@ -92,30 +86,17 @@ Results random_like(const Operation& op) {
 }
 
 Results bernoulli(const Operation& op) {
-  const Value hit = binary(op.builder, BinaryFn::less, draw(op, Distribution::uniform, op.shape(0)),
+  const Value hit = binary(op.builder, BinaryFn::less,
+                           draw(op.builder, seed_of(op), Distribution::uniform, op.shape(0)),
                            to_float(op.builder, op.input(0)));
   return {op.builder.convert(hit, {op.attributes.dtype("dtype", op.dtype(0))})};
 }
 
-// Each sample is the first class whose running share of the whole passes a uniform number.
 Results multinomial(const Operation& op) {
-  Builder& builder = op.builder;
-  require_rank(op.shape(0), 2, "the input");
-  const int64_t batch = op.shape(0)[0];
-  const int64_t classes = op.shape(0)[1];
-  const int64_t samples = op.attributes.integer("sample_size", 1);
-  const Value shares = builder.add(ops::Softmax{}, {to_float(builder, op.input(0))});
-  const Value running =
-      builder.reshape(builder.add(ops::Scan{.axis = 1}, {shares}), {batch, 1, classes});
-  const Value marks =
-      binary(builder, BinaryFn::mul, draw(op, Distribution::uniform, {batch, samples, 1}),
-             builder.slice(running, 2, {classes - 1, 1}));
-  const ops::ArgReduce first{ops::ReduceFn::max, 2, op.attributes.dtype("dtype", DType::int32)};
-  return {builder.reshape(builder.add(first, {binary(builder, BinaryFn::less, marks, running)}),
-                          {batch, samples})};
+  return {draw_classes(op.builder, seed_of(op), op.input(0),
+                       op.attributes.integer("sample_size", 1),
+                       op.attributes.dtype("dtype", DType::int32))};
 }
-
-constexpr std::string_view own_numbers = "A seed repeats Ulna's own numbers.";
 
 constexpr Operator operators[] = {
     {"Bernoulli", bernoulli, own_numbers},

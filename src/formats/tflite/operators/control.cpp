@@ -85,10 +85,19 @@ Results suppress_with_scores(const Operation& op) {
           kept[1]};
 }
 
+// An index that names no branch takes the last.
+Results numbered_branch(const Operation& op) {
+  const std::vector<Value> inputs = op.all_inputs();
+  const size_t count = op.options<CallOptions>().subgraphs.size();
+  const auto index = static_cast<size_t>(op.integer(0, "the branch's index"));
+  return call(op, std::min(index, count - 1), std::span(inputs).subspan(1));
+}
+
 constexpr Operator operators[] = {
     {"IF", branch},
     {"NON_MAX_SUPPRESSION_V4", suppress},
     {"NON_MAX_SUPPRESSION_V5", suppress_with_scores, "Not soft suppression: sigma must be 0."},
+    {"STABLEHLO_CASE", numbered_branch},
     {"STABLEHLO_COMPOSITE", composite, "Runs as its decomposition."},
     {"UNIQUE", unique},
     {"WHERE", where},

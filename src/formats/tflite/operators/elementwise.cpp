@@ -1,5 +1,6 @@
 // Activations, arithmetic, comparisons and conversions.
 #include <cmath>
+#include <numbers>
 
 #include "core/text.h"
 #include "formats/lowering/shapes.h"
@@ -111,10 +112,70 @@ Results dequantize(const Operation& op) { return {op.builder.convert(op.input(0)
 // Sparse constants are made dense as they are read.
 Results densify(const Operation& op) { return {op.input(0)}; }
 
+/// LiteRT clamps the distance to the width of the type.
+Results right_shift(const Operation& op) {
+  const auto bits = static_cast<float>(8 * size_of(op.type(0).dtype));
+  return {binary(op.builder, BinaryFn::shift_right, op.plain(0),
+                 op.builder.clamp(op.plain(1), 0, bits - 1))};
+}
+
+Results stablehlo_and(const Operation& op) {
+  return op.type(0).dtype == DType::boolean ? predicate<BinaryFn::logical_and>(op)
+                                            : on_stored<BinaryFn::bit_and>(op);
+}
+
+// Finds the angle in the first quadrant, and mirrors it.
+Results atan2(const Operation& op) {
+  Builder& builder = op.builder;
+  const Value y = op.input(0);
+  const Value x = op.input(1);
+  require(is_float(op.type(0).dtype), "the inputs must be floats, but the first is {}", op.type(0));
+  const auto number = [&](double value) { return scalar(builder, op.type(0).dtype, value); };
+  const auto pick = [&](Value condition, Value a, Value b) {
+    return builder.add(ops::Select{}, {condition, a, b});
+  };
+  // The reciprocal shows the sign of a zero.
+  const auto has_minus = [&](Value v) {
+    const Value reciprocal = binary(builder, BinaryFn::div, number(1), v);
+    return binary(builder, BinaryFn::less, binary(builder, BinaryFn::add, v, reciprocal), 0);
+  };
+  const Value rise = unary(builder, UnaryFn::abs, y);
+  const Value run = unary(builder, UnaryFn::abs, x);
+  // Two zeros have the slope 0, and two infinities the slope 1.
+  const Value slope =
+      pick(binary(builder, BinaryFn::equal, rise, run), unary(builder, UnaryFn::sign, rise),
+           binary(builder, BinaryFn::div, rise, run));
+  const Value acute = unary(builder, UnaryFn::atan, slope);
+  const Value upper =
+      pick(has_minus(x), binary(builder, BinaryFn::sub, number(std::numbers::pi), acute), acute);
+  return {pick(has_minus(y), unary(builder, UnaryFn::neg, upper), upper)};
+}
+
+// The range moves so that zero lies on a step. Halves round up.
+Results fake_quant(const Operation& op) {
+  Builder& builder = op.builder;
+  const auto [min, max, bits, narrow] = op.options<FakeQuantOptions>();
+  require(op.type(0).dtype == DType::float32, "the input must be float32, but is {}", op.type(0));
+  require(!narrow, "a narrow range is only for weights, which the converter should have quantised");
+  require(bits >= 1 && bits <= 24 && min < max && std::isnormal(max - min),
+          "it needs 1 to 24 bits and a finite, rising range, but has {} bits and [{}, {}]", bits,
+          min, max);
+  const auto steps = static_cast<float>((1 << bits) - 1);
+  const float scale = (max - min) / steps;
+  const float zero_point = std::clamp(std::round(-min / scale), 0.0F, steps);
+  const float low = -zero_point * scale;
+  Value x = builder.clamp(op.input(0), low, (steps - zero_point) * scale);
+  x = binary(builder, BinaryFn::mul, binary(builder, BinaryFn::sub, x, low), 1 / scale);
+  x = unary(builder, UnaryFn::floor, binary(builder, BinaryFn::add, x, 0.5));
+  return {binary(builder, BinaryFn::add, binary(builder, BinaryFn::mul, x, scale), low)};
+}
+
 constexpr Operator operators[] = {
     {"ABS", function<UnaryFn::abs>},
     {"ADD", arithmetic<BinaryFn::add>},
     {"ADD_N", add_n},
+    {"ATAN2", atan2},
+    {"BITWISE_XOR", on_stored<BinaryFn::bit_xor>},
     {"CAST", cast},
     {"CEIL", function<UnaryFn::ceil>},
     {"COS", function<UnaryFn::cos>},
@@ -124,6 +185,7 @@ constexpr Operator operators[] = {
     {"ELU", elu},
     {"EQUAL", predicate<BinaryFn::equal>},
     {"EXP", function<UnaryFn::exp>},
+    {"FAKE_QUANT", fake_quant, "Not with a narrow range."},
     {"FLOOR", function<UnaryFn::floor>},
     {"FLOOR_DIV", on_stored<BinaryFn::floor_div>},
     {"FLOOR_MOD", on_stored<BinaryFn::floor_mod>},
@@ -151,6 +213,7 @@ constexpr Operator operators[] = {
     {"RELU6", relu6},
     {"RELU_0_TO_1", relu_0_to_1},
     {"RELU_N1_TO_1", relu_n1_to_1},
+    {"RIGHT_SHIFT", right_shift},
     {"ROUND", function<UnaryFn::round>},
     {"RSQRT", function<UnaryFn::rsqrt>},
     {"SELECT", select},
@@ -160,6 +223,12 @@ constexpr Operator operators[] = {
     {"SQRT", function<UnaryFn::sqrt>},
     {"SQUARE", square},
     {"SQUARED_DIFFERENCE", arithmetic<BinaryFn::squared_difference>},
+    {"STABLEHLO_ADD", arithmetic<BinaryFn::add>},
+    {"STABLEHLO_AND", stablehlo_and},
+    {"STABLEHLO_MAXIMUM", extreme<BinaryFn::max>},
+    {"STABLEHLO_MINIMUM", extreme<BinaryFn::min>},
+    {"STABLEHLO_MULTIPLY", arithmetic<BinaryFn::mul>},
+    {"STABLEHLO_SHIFT_LEFT", on_stored<BinaryFn::shift_left>},
     {"SUB", arithmetic<BinaryFn::sub>},
     {"TANH", function<UnaryFn::tanh>},
 };

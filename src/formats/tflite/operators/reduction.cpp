@@ -51,9 +51,16 @@ Results local_response_normalization(const Operation& op) {
   return {local_response_normalize(op.builder, op.input(0), op.options<LocalResponse>())};
 }
 
+Results cumsum(const Operation& op) {
+  const auto [exclusive, reverse] = op.options<CumsumOptions>();
+  const int axis = normalize_axis(op.integer(1, "the axis"), op.shape(0).rank());
+  return {op.builder.add(ops::Scan{ReduceFn::sum, axis, exclusive, reverse}, {op.input(0)})};
+}
+
 constexpr Operator operators[] = {
     {"ARG_MAX", arg_reduce<ReduceFn::max>},
     {"ARG_MIN", arg_reduce<ReduceFn::min>},
+    {"CUMSUM", cumsum},
     {"L2_NORMALIZATION", l2_normalization},
     {"LOCAL_RESPONSE_NORMALIZATION", local_response_normalization, "Floats only."},
     {"LOG_SOFTMAX", log_softmax},

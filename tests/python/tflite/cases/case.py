@@ -11,7 +11,7 @@ import numpy as np
 from ai_edge_litert.interpreter import OpResolverType
 
 from ..runners import run_litert
-from ..writer import Tensor, constant, feeds, one_operator, pack
+from ..writer import Tensor, add_callee, constant, feeds, one_operator, pack
 
 FLOAT = ("float32",)
 FLOATS = ("float32", "float16")
@@ -140,6 +140,8 @@ class Case:
     rounds: bool = True
     """Whether a quantised result may be one step from LiteRT's."""
     resolver: OpResolverType = OpResolverType.BUILTIN_REF
+    callees: tuple = ()
+    """The operators of subgraphs 1, 2 and so on. Each takes two inputs like the last one here."""
 
     def make_inputs(self, kind):
         rng = np.random.default_rng(7)
@@ -180,7 +182,10 @@ class Case:
         """The model's bytes, and its operator's inputs and outputs."""
         inputs = self.make_inputs(kind)
         outputs = [self.make_output(given, kind) for given in self.outputs]
-        return pack(one_operator(self.operator, inputs, outputs, self.options)), inputs, outputs
+        model = one_operator(self.operator, inputs, outputs, self.options)
+        for name in self.callees:
+            add_callee(model, name, Tensor(inputs[-1].data))
+        return pack(model), inputs, outputs
 
 
 def moving(operator, kinds, inputs, options=None, **more):

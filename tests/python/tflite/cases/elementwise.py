@@ -3,7 +3,7 @@ import math
 import numpy as np
 from ai_edge_litert.schema_py_generated import ActivationFunctionType as Fused
 
-from ..writer import Tensor, make
+from ..writer import Tensor, make, noise
 from .case import (
     BOOL,
     BYTES,
@@ -127,7 +127,36 @@ def logic():
     yield moving("SELECT_V2", NUMBERS + BOOL, [condition(5, 1), *PAIRS[1]])
 
 
+def angles():
+    yield Case("ATAN2", (*FLOAT, "float64"), [X, WIDE])
+    edges = np.float32([0, -0.0, 1, -1, 1e-40, -1e-40, 3e38, np.inf, -np.inf, np.nan])
+    yield Case("ATAN2", FLOAT, [Tensor(plane) for plane in np.meshgrid(edges, edges)])
+
+
+def bits():
+    for dtype in ("int8", "uint8", "int16", "uint16", "int32", "uint32"):
+        words = Tensor(noise(np.random.default_rng(3), (5, 1), np.dtype(dtype)))
+        others = Tensor(np.array([0, 1, 7, 8, 31, 40, -1]).astype(dtype))
+        for name in ("BITWISE_XOR", "RIGHT_SHIFT"):
+            yield Case(name, (dtype,), [words, others], outputs=[dtype], rounds=False)
+
+
+def stablehlo():
+    for name in ("ADD", "MULTIPLY", "MAXIMUM", "MINIMUM"):
+        yield Case(f"STABLEHLO_{name}", (*FLOAT, "int32"), [X, WIDE])
+    yield Case("STABLEHLO_AND", ("bool", "int32"), [X, WIDE])
+    yield Case("STABLEHLO_SHIFT_LEFT", ("int32",), [X, POSITIVE])
+    options = make("StablehloCaseOptions", branchSubgraphIndices=[2, 1, 3])
+    for index in (0, 1, 3, -1):
+        inputs = [fed([index]), X, WIDE]
+        yield Case("STABLEHLO_CASE", FLOAT, inputs, options, callees=("ADD", "MUL", "MAXIMUM"))
+
+
 def conversions():
+    for low, high, width in ((-1.9, 2.2, 8), (0.5, 2, 3), (-2, -1, 16)):
+        options = make("FakeQuantOptions", min=low, max=high, numBits=width)
+        yield Case("FAKE_QUANT", FLOAT, [X], options)
+
     plain = (*FLOATS, *INTEGERS, *QUANTIZED, "bool", "complex64")
     for to in plain:
         sources = [kind for kind in plain if {kind, to} != {"float16", "complex64"}]
@@ -146,4 +175,5 @@ def conversions():
 
 
 def cases():
-    return [*functions(), *activations(), *arithmetic(), *logic(), *conversions()]
+    groups = (functions, activations, arithmetic, logic, angles, bits, stablehlo, conversions)
+    return [case for group in groups for case in group()]

@@ -1,3 +1,5 @@
+import numpy as np
+
 from ..writer import make
 from .case import (
     BOOL,
@@ -42,3 +44,18 @@ def cases():
 
     for k, dtype in ((1, "int32"), (4, "int32"), (5, "int16")):
         yield moving("TOPK_V2", COMMON, [X, ints(k)], outputs=[None, dtype])
+
+    for dtype, time, batch, lengths in (("int32", 2, 0, [6, 3]), ("int64", 1, 3, [4, 1, 2, 3, 4])):
+        options = make("ReverseSequenceOptions", seqDim=time, batchDim=batch)
+        inputs = [X, fed(lengths, dtype)]
+        yield moving("REVERSE_SEQUENCE", (*FLOAT, "uint8", "int16", *INTEGERS), inputs, options)
+
+    yield moving("MATRIX_DIAG", COMMON, [Real((2, 3, 4))])
+    for matrix in ((3, 3), (3, 5), (5, 3)):
+        yield moving("MATRIX_SET_DIAG", COMMON, [Real((2, *matrix)), Real((2, 3))])
+
+    for boundaries in ([0], [-1, 0, 2], [-4, -1, 0, 0, 0.5, 2, 3, 8]):
+        options = make("BucketizeOptions", boundaries=boundaries)
+        yield Case("BUCKETIZE", (*FLOAT, "float64", *INTEGERS), [X], options, ["int32"])
+        edges = fed([np.nan, np.inf, -np.inf, *boundaries], np.float32)
+        yield Case("BUCKETIZE", FLOAT, [edges], options, ["int32"])

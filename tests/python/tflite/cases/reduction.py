@@ -31,6 +31,15 @@ def reductions():
     yield Case("REDUCE_PROD", FLOAT + INTEGERS, [Real(X.shape, 0.5, 1.4), ints([1, 0])], options)
     yield Case("REDUCE_PROD", SIGNED, [X, ints([0])], options)
 
+    for axis, exclusive, reverse in (
+        (1, False, False),
+        (-1, True, False),
+        (0, False, True),
+        (2, True, True),
+    ):
+        options = make("CumsumOptions", exclusive=exclusive, reverse=reverse)
+        yield Case("CUMSUM", FLOAT + INTEGERS, [X, ints(axis)], options)
+
     for name, table in (("ARG_MAX", "ArgMaxOptions"), ("ARG_MIN", "ArgMinOptions")):
         for axis, dtype in ((-1, "int32"), (1, "int64")):
             options = make(table, outputType=getattr(TensorType, dtype.upper()))
