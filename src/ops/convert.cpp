@@ -120,7 +120,7 @@ DynamicRange dynamic_range(float lowest, float highest, bool symmetric) {
         128 + steps_below < 127 + steps_above ? steps_below - 128 : 127 - steps_above;
     range.scale = static_cast<float>(scale);
     range.inverse_scale = 1 / range.scale;
-    range.zero_point = saturate<int8_t>(std::round(zero_point));
+    range.zero_point = std::clamp(saturate<int32_t>(std::round(zero_point)), -128, 127);
   }
   // A row of zeros, or of values too small to scale up, quantises to zeros.
   return std::isfinite(range.inverse_scale) ? range : DynamicRange{};

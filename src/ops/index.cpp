@@ -199,6 +199,13 @@ void ScatterNd::evaluate(Inputs inputs, Outputs outputs) const {
   copy_elements(inputs[0], 0, y, 0, y.type().elements());
   for_each_slice(y.shape(), inputs[1], from_end, [&](int64_t to, int64_t from, int64_t length) {
     if (fn == ScatterFn::replace) return copy_elements(updates, from, y, to, length);
+    if (y.type().dtype == DType::float32) {  // Graph networks spend most of their time here.
+      float* old = y.data<float>() + to;
+      std::transform(old, old + length, updates.data<float>() + from, old, [&](float a, float b) {
+        return static_cast<float>(combine<double>(fn, a, b));
+      });
+      return;
+    }
     with_wide_type(y.type().dtype, [&]<class Wide>(Wide) {
       for_each_value<Wide>(updates, {from, length}, [&](Wide update) {
         store_one(combine(fn, load_one<Wide>({y.type(), y.bytes()}, to), update), y, to);

@@ -81,8 +81,7 @@ void Sliding::require_no_empty_window() const {
     const auto require_taps = [&](int64_t index) {
       const KernelRange range = reach(axis, index);
       require(range.first < range.end,
-              "window {} along axis {} holds only padding; pad by less than the kernel's length",
-              index, position);
+              "window {} along axis {} holds only padding; pad or dilate less", index, position);
     };
     // Between the ends, a window can only step over the input, in a pattern that repeats.
     for (int64_t i = 0; i < std::min(axis.output, axis.dilation); ++i) require_taps(i);
@@ -93,9 +92,9 @@ void Sliding::require_no_empty_window() const {
 
 void Sliding::find_taps(int64_t output_pixel, std::vector<Tap>& taps) const {
   Dims index;
-  for (auto axis = axes_.rbegin(); axis != axes_.rend(); ++axis) {
-    index.insert(0, output_pixel % axis->output);
-    output_pixel /= axis->output;
+  for (size_t axis = axes_.size(); axis-- > 0;) {
+    index.insert(0, output_pixel % axes_[axis].output);
+    output_pixel /= axes_[axis].output;
   }
   taps.clear();
   add_taps(0, index, {.pixel = output_pixel}, taps);

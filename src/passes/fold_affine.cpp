@@ -78,12 +78,13 @@ class Layer {
   int64_t channels_;
 };
 
-/// Whether scaled weights stay finite. An infinite one would turn a zero input into NaN.
+/// Whether any weights below 2^88 stay finite when scaled. An infinite one would turn a zero input
+/// into NaN.
 bool keeps_finite(const Constant& factors, bool divides) {
   bool finite = true;
   ops::for_each_value<double>(
       factors.value().view(), {.count = factors.type().elements()},
-      [&](double value) { finite = finite && std::isfinite(divides ? 1 / value : value); });
+      [&](double value) { finite = finite && std::abs(divides ? 1 / value : value) <= 0x1p40; });
   return finite;
 }
 

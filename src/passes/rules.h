@@ -52,7 +52,7 @@ std::optional<Value> tabulate(Rewriter& rewriter, const Node& node);
 // These two sweep the whole graph once, and return whether they changed it.
 
 /// Makes one node of those that apply the same primitive to the same inputs.
-bool share_subexpressions(Graph& graph);
+bool share_subexpressions(Graph& whole);
 
 /// Runs the nodes between transpositions in the layout that makes those cancel.
 bool propagate_layout(Graph& graph);

@@ -16,6 +16,10 @@ std::optional<Value> simplify_power(Rewriter& rewriter, const Node& node) {
   if (exponent == 3) return rewriter.add(times, {rewriter.add(times, {x, x}), x});
   if (exponent == 0.5) return rewriter.add(ops::Unary{ops::UnaryFn::sqrt}, {x});
   if (exponent == -0.5) return rewriter.add(ops::Unary{ops::UnaryFn::rsqrt}, {x});
+  if (exponent == 0.75) {  // As in local response normalisation.
+    const Value root = rewriter.add(ops::Unary{ops::UnaryFn::sqrt}, {x});
+    return rewriter.add(times, {root, rewriter.add(ops::Unary{ops::UnaryFn::sqrt}, {root})});
+  }
   if (exponent != -1) return std::nullopt;
   return rewriter.add(ops::Binary{ops::BinaryFn::div}, {scalar_like(rewriter, x, 1), x});
 }

@@ -47,11 +47,8 @@ class CpuBackend final : public Backend {
     if (node.op.is<ops::Conv, ops::ConvTranspose, ops::MatMul>())
       return product_refusal(graph, node);
     const DType dtype = graph.type(node.inputs[0]).dtype;
-    const bool computes = node.op.is<ops::Unary, ops::Binary, ops::Pool, ops::Resize, ops::Reduce,
-                                     ops::Softmax, ops::Normalize, ops::Attention>();
-    if (node.op.is<ops::Attention>() && is_half_float(dtype)) return std::nullopt;
-    if (computes && is_float(dtype) && dtype != DType::float32)
-      return format("there are no kernels for {}", dtype);
+    if (dtype == DType::float64 && computes_reals(node.op))
+      return "there are no kernels for float64";
     return std::nullopt;
   }
 

@@ -157,7 +157,14 @@ Attribute::Attribute(Bytes bytes) {
     }
   }
   // Only the kind tells which it is, since a writer may leave out a zero or an empty list.
-  enum Kind : uint8_t { a_real = 1, an_integer, a_text, some_reals = 6, some_integers, some_texts };
+  enum Kind : uint8_t {
+    a_real = 1,
+    an_integer = 2,
+    a_text = 3,
+    some_reals = 6,
+    some_integers = 7,
+    some_texts = 8
+  };
   switch (kind) {
     case a_real: plain = real; break;
     case an_integer: plain = integer; break;

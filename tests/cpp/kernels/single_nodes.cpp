@@ -141,6 +141,29 @@ void half_float_matmul(Draft& d) {
   d.expose(d.add(ops::MatMul{}, operands));
 }
 
+/// Converts float16 of any bits and floats of any size, and adds. Each has one right answer.
+void half_floats(Draft& d) {
+  const Shape shape = d.any_shape();
+  const Value stored = d.feed({DType::int16}, shape);
+  const Value any = d.add(ops::Bitcast{{DType::float16, shape}}, {stored});
+  const double reach = std::ldexp(1.0, static_cast<int>(d.integer(-26, 18)));
+  const Value narrowed =
+      d.convert(d.feed(d.floats({DType::float32, shape}, -reach, reach)), {DType::float16});
+  d.expose(d.convert(any, {DType::float32}));
+  d.expose(narrowed);
+  d.expose(d.add(ops::Binary{ops::BinaryFn::add}, {any, narrowed}));
+}
+
+/// Equal terms all round the same way, so a single chain of sums is off by several parts in 10^4.
+void long_mean(Draft& d) {
+  const bool along_rows = d.one_in(2);
+  const Shape shape = along_rows ? Shape{1, 1 << 21} : Shape{1 << 15, 64};
+  const double level = d.real(1, 2);
+  d.tolerance = {.relative = 1e-5};
+  const Value x = d.feed(d.floats({DType::float32, shape}, level, level));
+  d.expose(d.add(ops::Reduce{ops::ReduceFn::mean, {along_rows ? 1 : 0}}, {x}));
+}
+
 void matmul(Draft& d) {
   const Shape batch = d.one_in(2) ? Shape{} : Shape{d.integer(1, 3), d.integer(1, 3)};
   const int64_t k = d.one_in(10) ? d.integer(500, 2500) : d.channels();
@@ -531,6 +554,8 @@ std::vector<Family> single_node_families() {
           {"copy", 750, copy},
           {"concat", 240, concat},
           {"pad", 300, pad},
+          {"long_mean", 6, long_mean},
+          {"half_floats", 100, half_floats},
           {"half_float_matmul", 30, half_float_matmul},
           {"gather", 180, gather},
           {"scatter", 100, scatter},

@@ -71,7 +71,7 @@ TEST_F(Recognize, Powers) {
     const Graph graph = rewritten({binary(BinaryFn::pow, x, exponent)});
     return graph.nodes().back().op == Op(Binary{BinaryFn::pow});
   };
-  for (const double cheap : {1.0, 2.0, 3.0, 0.5, -0.5, -1.0})
+  for (const double cheap : {1.0, 2.0, 3.0, 0.5, 0.75, -0.5, -1.0})
     EXPECT_FALSE(raised(scalar(f32, cheap)));
   EXPECT_TRUE(raised(scalar(f32, 2.5)));
   EXPECT_TRUE(raised(constant(tensor(f32, {1, 1}, {2}))));

@@ -87,6 +87,24 @@ def test_fused_layers():
     check("com.microsoft.FusedMatMul", x, Fed(noise(8, 3, 4)), transBatchA=1, transBatchB=1)
 
 
+@cases(
+    ("activation", "parameters"),
+    [
+        ("Relu", {}),
+        ("Sigmoid", {}),
+        ("Tanh", {}),
+        ("LeakyRelu", {"activation_params": [0.1]}),
+        ("Clip", {"activation_params": [-0.5, 1.0]}),
+        ("HardSigmoid", {"activation_params": [0.2, 0.4]}),
+    ],
+)
+def test_fused_convolution(activation, parameters):
+    operands = Fed(noise(1, 3, 7, 6)), noise(4, 3, 3, 2), noise(4), Fed(noise(1, 4, 6, 5))
+    check(
+        "com.microsoft.FusedConv", *operands, pads=[1, 0, 0, 0], activation=activation, **parameters
+    )
+
+
 def heads():
     return Fed(noise(2, 4, 3, 8)), Fed(noise(2, 2, 6, 8)), Fed(noise(2, 2, 6, 5))
 

@@ -246,6 +246,9 @@ struct VectorKernels {
                   const Encoding&, int64_t count) = nullptr;
   void (*flip_signs)(const std::byte* input, std::byte* output, int64_t count) = nullptr;
   void (*widen_bytes)(const std::byte* input, std::byte* output, int64_t count) = nullptr;
+  /// Between float16 and float32, rounding to nearest even.
+  void (*widen_halves)(const std::byte* input, std::byte* output, int64_t count) = nullptr;
+  void (*narrow_to_halves)(const std::byte* input, std::byte* output, int64_t count) = nullptr;
   /// The table has 256 bytes, and is indexed by the input's bits.
   void (*look_up)(const std::byte* table, const std::byte* input, std::byte* output,
                   int64_t count) = nullptr;

@@ -44,20 +44,41 @@ struct Reducer {
     return hn::IfThenElse(hn::FirstN(tag, larger(count, 0)), x, identity());
   }
 
+  /// Takes `add(step, v, part)` into part v of four, for each step. One long chain of float sums
+  /// would drift, most of all over equal terms, so each block of steps has chains of its own.
+  template <class Add>
+  static HWY_INLINE void accumulate(int64_t steps, Vector* parts, const Add& add) {
+    constexpr int64_t block = 256;
+    for (int64_t first = 0; first < steps; first += block) {
+      Vector some[4] = {identity(), identity(), identity(), identity()};
+      for (int64_t step = first, end = smaller(first + block, steps); step < end; ++step) {
+        ULNA_UNROLL
+        for (int v = 0; v < 4; ++v) some[v] = add(step, v, some[v]);
+      }
+      ULNA_UNROLL
+      for (int v = 0; v < 4; ++v) parts[v] = combine(parts[v], some[v]);
+    }
+  }
+
+  /// Reduces a row, of which `add(at, count, part)` takes one vector into a part.
+  template <class Add>
+  static HWY_INLINE Lane reduce_terms(int64_t total, const Add& add) {
+    Vector parts[4] = {identity(), identity(), identity(), identity()};
+    accumulate(total / quad, parts, [&](int64_t step, int v, Vector part) ULNA_INLINE_LAMBDA {
+      return add(step * quad + v * lanes, Whole{}, part);
+    });
+    const int64_t at = total / quad * quad;
+    Vector all = combine(combine(parts[0], parts[1]), combine(parts[2], parts[3]));
+    for_each_step<lanes>(total - at, [&](int64_t next, auto count)
+                                         ULNA_INLINE_LAMBDA { all = add(at + next, count, all); });
+    return combine_lanes(all);
+  }
+
   template <class T>
   static HWY_INLINE Lane reduce_row(const T* row, int64_t total) {
-    Vector parts[4] = {identity(), identity(), identity(), identity()};
-    int64_t at = 0;
-    for (; at + quad <= total; at += quad) {
-      ULNA_UNROLL
-      for (int v = 0; v < 4; ++v)
-        parts[v] = combine(parts[v], load_wide(row + at + v * lanes, Whole{}));
-    }
-    Vector all = combine(combine(parts[0], parts[1]), combine(parts[2], parts[3]));
-    for_each_step<lanes>(total - at, [&](int64_t next, auto count) ULNA_INLINE_LAMBDA {
-      all = combine(all, pad(load_wide(row + at + next, count), count));
+    return reduce_terms(total, [&](int64_t at, auto count, Vector part) ULNA_INLINE_LAMBDA {
+      return combine(part, pad(load_wide(row + at, count), count));
     });
-    return combine_lanes(all);
   }
 
   static HWY_INLINE auto beats(Vector a, Vector b) { return Fn == min ? a < b : a > b; }
@@ -88,13 +109,10 @@ inline void reduce_columns(const Reduction& job) {
         parts[v] =
             job.resume ? load(R::tag, results + v * lanes, count - v * lanes) : R::identity();
       }
-      for (int64_t row = 0; row < job.rows; ++row) {
+      R::accumulate(job.rows, parts, [&](int64_t row, int v, auto part) ULNA_INLINE_LAMBDA {
         const T* from = as<T>(job.input + row * job.row_step) + at;
-        ULNA_UNROLL
-        for (int v = 0; v < 4; ++v) {
-          parts[v] = R::combine(parts[v], load_wide(from + v * lanes, count - v * lanes));
-        }
-      }
+        return R::combine(part, load_wide(from + v * lanes, count - v * lanes));
+      });
       ULNA_UNROLL
       for (int v = 0; v < 4; ++v) store(parts[v], R::tag, results + v * lanes, count - v * lanes);
     });

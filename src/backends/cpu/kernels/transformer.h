@@ -5,17 +5,6 @@
 
 namespace ulna::cpu::ULNA_ISA {
 
-/// Sums a row in four chains, in every lane. `term(at, count, sum)` adds one vector to a chain.
-template <class Term>
-HWY_INLINE Floats sum_of_row(int64_t total, const Term& term) {
-  Floats parts[4] = {splat(0), splat(0), splat(0), splat(0)};
-  for_each_step<quad>(total, [&](int64_t at, auto count) ULNA_INLINE_LAMBDA {
-    ULNA_UNROLL
-    for (int v = 0; v < 4; ++v) parts[v] = term(at + v * lanes, count - v * lanes, parts[v]);
-  });
-  return hn::SumOfLanes(floats, (parts[0] + parts[1]) + (parts[2] + parts[3]));
-}
-
 inline void normalize(const Normalization& job) {
   using Sum = Reducer<float, ops::ReduceFn::sum>;
   const int64_t total = job.columns;
@@ -27,12 +16,12 @@ inline void normalize(const Normalization& job) {
     float* const output = job.output + row * total;
     const Floats mean =
         job.subtract_mean ? splat(Sum::reduce_row(input, total)) / length : splat(0);
-    const Floats squares =
-        sum_of_row(total, [&](int64_t at, auto count, Floats sum) ULNA_INLINE_LAMBDA {
+    const float squares =
+        Sum::reduce_terms(total, [&](int64_t at, auto count, Floats sum) ULNA_INLINE_LAMBDA {
           const Floats deviation = Sum::pad(load(floats, input + at, count) - mean, count);
           return hn::MulAdd(deviation, deviation, sum);
         });
-    const Floats factor = splat(1) / hn::Sqrt(squares / length + splat(job.epsilon));
+    const Floats factor = splat(1) / hn::Sqrt(splat(squares) / length + splat(job.epsilon));
     for_each_step<lanes>(total, [&](int64_t at, auto count) ULNA_INLINE_LAMBDA {
       Floats y = (load(floats, input + at, count) - mean) * factor;
       if (scale != nullptr) y = y * load(floats, scale + at, count);

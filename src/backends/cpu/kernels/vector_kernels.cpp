@@ -1,6 +1,7 @@
 #include "backends/cpu/kernels/copy.h"
 #include "backends/cpu/kernels/elementwise.h"
 #include "backends/cpu/kernels/fft.h"
+#include "backends/cpu/kernels/halves.h"
 #include "backends/cpu/kernels/image.h"
 #include "backends/cpu/kernels/nibbles.h"
 #include "backends/cpu/kernels/reduce.h"
@@ -17,6 +18,8 @@ extern constexpr VectorKernels vector_kernels = {
     .convert = convert,
     .flip_signs = flip_signs,
     .widen_bytes = widen_bytes,
+    .widen_halves = widen_halves,
+    .narrow_to_halves = narrow_to_halves,
     .look_up = look_up,
     .unpack_nibbles = unpack_nibbles,
     .dot_nibbles = dot_nibbles,

@@ -117,6 +117,12 @@ LayerPtr make_convert(const Site& site) {
                          sum({ops::ReduceFn::sum, Storage::shorts, row, 1, count, 0, wide});
                        });
   }
+  if (from.dtype == DType::float16 && to.dtype == DType::float32) {
+    return elementwise(site, "convert", 3, site.target.vectors->widen_halves);
+  }
+  if (from.dtype == DType::float32 && to.dtype == DType::float16) {
+    return elementwise(site, "convert", 4, site.target.vectors->narrow_to_halves);
+  }
   if (!storage_of(from) || !real_storage_of(to)) return nullptr;
   if (from.dtype == DType::int32 && from.quantization.zero_point() != 0) return nullptr;
   return recode(site, decoding_of(from), to.quantization.scale(), encoding_of(to));

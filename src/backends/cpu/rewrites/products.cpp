@@ -17,9 +17,9 @@ Value repeat_channels(Rewriter& rewriter, Value x, int64_t times) {
   return rewriter.reshape(repeated, shape);
 }
 
-/// The integer depthwise kernels give no floats, but float32 sums of a few small integers are
-/// exact.
-Value sum_in_floats(Rewriter& rewriter, ops::Conv op, std::vector<Value> inputs) {
+/// The integer depthwise kernels give no 32-bit results, but float32 sums of a few small integers
+/// are exact.
+Value sum_in_floats(Rewriter& rewriter, ops::Conv op, std::vector<Value> inputs, DType result) {
   const Quantization& input = rewriter.type(inputs[0]).quantization;
   const Quantization& weights = rewriter.type(inputs[1]).quantization;
   std::vector<float> multipliers;
@@ -33,6 +33,7 @@ Value sum_in_floats(Rewriter& rewriter, ops::Conv op, std::vector<Value> inputs)
   for (Value& value : inputs) value = rewriter.convert(value, {DType::float32});
   op.result.reset();
   const Value sums = rewriter.add(op, std::move(inputs));
+  if (result == DType::int32) return rewriter.convert(sums, {result});
   return rewriter.add(ops::Binary{ops::BinaryFn::mul},
                       {sums, rewriter.constant(Tensor::of({op.groups}, multipliers))});
 }
@@ -48,10 +49,11 @@ std::optional<Value> normalize_depthwise(Rewriter& rewriter, ops::Conv op,
     return rewriter.add(op, std::move(inputs));
   }
   constexpr int64_t exact_taps = (1 << 24) / (255 * 255);
-  const bool sums_in_floats = is_8_bit(input.dtype) && output.dtype == DType::float32 &&
+  const bool sums_in_floats = is_8_bit(input.dtype) && size_of(output.dtype) == 4 &&
                               inputs.size() == 2 &&
                               rewriter.type(inputs[1]).elements() <= exact_taps * op.groups;
-  return sums_in_floats ? std::optional(sum_in_floats(rewriter, op, inputs)) : std::nullopt;
+  return sums_in_floats ? std::optional(sum_in_floats(rewriter, op, inputs, output.dtype))
+                        : std::nullopt;
 }
 
 /// An integer matrix that is packed at run time must be [n, k], with k in whole groups.
@@ -76,20 +78,6 @@ std::optional<Value> normalize_integer_matmul(Rewriter& rewriter, ops::MatMul op
 }
 
 }  // namespace
-
-std::optional<Value> widen_half_floats(Rewriter& rewriter, const Node& node) {
-  const DType dtype = rewriter.type(node.output()).dtype;
-  if (!is_half_float(dtype) ||
-      !node.op.is<ops::Conv, ops::ConvTranspose, ops::MatMul, ops::Attention>())
-    return std::nullopt;
-  std::vector<Value> inputs = node.inputs;
-  for (Value& input : inputs) {
-    if (rewriter.type(input).dtype == dtype) input = rewriter.convert(input, {DType::float32});
-  }
-  const Op op = with_result<ops::Conv, ops::ConvTranspose, ops::MatMul>(node.op, {DType::float32})
-                    .value_or(node.op);
-  return rewriter.convert(rewriter.add(op, std::move(inputs)), {dtype});
-}
 
 std::optional<Value> normalize_product(Rewriter& rewriter, const Node& node) {
   if (!node.op.is<ops::Conv, ops::MatMul>()) return std::nullopt;

@@ -37,6 +37,21 @@ Graph rewrite_for_kernels(Graph graph) {
   return graph;
 }
 
+std::optional<Value> widen_half_floats(Rewriter& rewriter, const Node& node) {
+  const DType dtype = rewriter.type(node.inputs[0]).dtype;
+  if (!is_half_float(dtype) || !computes_reals(node.op)) return std::nullopt;
+  std::vector<Value> inputs = node.inputs;
+  for (Value& input : inputs) {
+    if (rewriter.type(input).dtype == dtype) input = rewriter.convert(input, {DType::float32});
+  }
+  using namespace ops;  // NOLINT(google-build-using-namespace)
+  const Op op = with_result<Conv, ConvTranspose, MatMul, Unary, Binary, Reduce, Softmax>(
+                    node.op, {DType::float32})
+                    .value_or(node.op);
+  return rewriter.convert(rewriter.add(op, std::move(inputs)),
+                          rewriter.type(node.output()).element());
+}
+
 std::optional<Value> group_reduced_axes(Rewriter& rewriter, const Node& node) {
   const auto* op = node.op.as<ops::Reduce>();
   if (!op || op->axes.empty()) return std::nullopt;

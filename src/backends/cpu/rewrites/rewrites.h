@@ -16,7 +16,13 @@ std::optional<Value> untranspose_convolution(Rewriter& rewriter, const Node& nod
 /// Convolution and pooling get exactly two spatial axes.
 std::optional<Value> flatten_window(Rewriter& rewriter, const Node& node);
 
-/// Products and attention of 16-bit floats compute in float32, and round once.
+/// Whether the primitive does arithmetic on its input's floats, rather than moving or ranking them.
+inline bool computes_reals(const Op& op) {
+  return op.is<ops::Conv, ops::ConvTranspose, ops::MatMul, ops::Unary, ops::Binary, ops::Pool,
+               ops::Resize, ops::Reduce, ops::Softmax, ops::Normalize, ops::Attention>();
+}
+
+/// Arithmetic on 16-bit floats is done in float32, and rounded once for each node.
 std::optional<Value> widen_half_floats(Rewriter& rewriter, const Node& node);
 
 /// Products get the operands that their layers take.
