@@ -25,14 +25,19 @@
 namespace ulna::cpu {
 
 #if defined(__x86_64__)
-
 ULNA_DECLARE_KERNELS(ssse3)
 ULNA_DECLARE_KERNELS(avx2)
 ULNA_DECLARE_KERNELS(avx2_vnni)
 ULNA_DECLARE_KERNELS(avx512)
 ULNA_DECLARE_KERNELS(avx512_vnni)
+#else
+ULNA_DECLARE_KERNELS(neon)
+#endif
 
-static std::vector<Target> supported_targets() {
+namespace {
+
+std::vector<Target> supported_targets() {
+#if defined(__x86_64__)
   // The compiler's runtime also checks that the system saves the wide registers.
 #define ULNA_HAS(feature) (__builtin_cpu_supports(feature) != 0)
   const bool has_avx2 = ULNA_HAS("avx2") && ULNA_HAS("fma") && ULNA_HAS("bmi") &&
@@ -47,21 +52,18 @@ static std::vector<Target> supported_targets() {
   if (has_avx512 && ULNA_HAS("avx512vnni")) targets.push_back(ULNA_TARGET(avx512_vnni, avx512));
   return targets;
 #undef ULNA_HAS
+#else
+  return {ULNA_TARGET(neon, neon)};
+#endif
 }
 
-#else
-
-ULNA_DECLARE_KERNELS(neon)
-
-static std::vector<Target> supported_targets() { return {ULNA_TARGET(neon, neon)}; }
-
-#endif
-
 /// Where the system does not know, a size that few cores fall short of.
-static size_t cache_bytes(int level, size_t assumed) {
+size_t cache_bytes(int level, size_t assumed) {
   const long known = sysconf(level);
   return known > 0 ? static_cast<size_t>(known) : assumed;
 }
+
+}  // namespace
 
 std::vector<std::string_view> available_isas() {
   std::vector<std::string_view> names;

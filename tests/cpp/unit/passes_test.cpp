@@ -71,10 +71,7 @@ TEST_F(SimplifyLayout, ReadsASharedCopyUnlessItIsUndone) {
   const Value x = feed(f32, {2, 3});
   const Value turned = transpose(x, {1, 0});
   EXPECT_EQ(optimized({turned, transpose(turned, {1, 0})}), "Copy");
-  Builder both = *this;
-  both.output("turned", turned);
-  both.output("row", both.slice(turned, 0, {1, 1}));
-  Graph graph = std::move(both).finish();
+  Graph graph = graph_of({turned, slice(turned, 0, {1, 1})});
   optimize(graph);
   EXPECT_EQ(graph.nodes().back().inputs[0], turned);
 }
