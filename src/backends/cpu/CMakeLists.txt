@@ -11,6 +11,8 @@ function(ulna_add_kernels isa highway_target)
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(${target} PRIVATE ulna_highway)
   target_compile_options(${target} PRIVATE -O2 ${_FLAGS})
+  # Highway's assertions would need its library.
+  target_compile_definitions(${target} PRIVATE HWY_IS_DEBUG_BUILD=0)
   # The last two stop Highway from asking for AES, which no kernel uses and a Raspberry Pi 4 lacks.
   target_compile_definitions(${target} PRIVATE ULNA_ISA=${isa} ULNA_HWY_TARGET=${highway_target}
                              HWY_COMPILE_ONLY_STATIC HWY_DISABLE_PCLMUL_AES TOOLCHAIN_MISS_SYS_AUXV_H)

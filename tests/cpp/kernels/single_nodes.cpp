@@ -54,9 +54,10 @@ Geometry any_geometry(Draft& d, Slider slider) {
     if (rank == 1 && d.one_in(4)) kernel = d.integer(8, 130);
     const int64_t dilation = dilated ? d.integer(1, 4) : 1;
     const int64_t extent = (kernel - 1) * dilation + 1;
-    const int64_t most = slider == Slider::conv && !square ? extent + 1 : extent - 1;
-    int64_t before = padded ? (square ? most / 2 : d.integer(0, most)) : 0;
-    int64_t after = padded ? (square ? most - before : d.integer(0, most)) : 0;
+    const int64_t widest = slider == Slider::conv && !square ? extent + 1 : extent - 1;
+    const int64_t most = padded ? widest : 0;
+    const int64_t before = square ? most / 2 : d.integer(0, most);
+    int64_t after = square ? most - before : d.integer(0, most);
     int64_t length = axis == rank - 1 ? d.width() : d.integer(1, rank == 3 ? 4 : 12);
     const int64_t stride = square ? common_stride : d.integer(1, 4);
     if (slider == Slider::transposed) {
