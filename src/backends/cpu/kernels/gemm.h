@@ -147,10 +147,12 @@ class Tile {
                        int chain) {
     constexpr ptrdiff_t step_bytes = Vectors * Products::panel_vector_bytes;
     if constexpr (Rows == 1) {
-      // One row waits on the weights alone, and the hardware fetches a lone stream a third slower.
-      constexpr ptrdiff_t ahead = 3072;
-      __builtin_prefetch(panel + ahead);
-      if constexpr (step_bytes > 128) __builtin_prefetch(panel + ahead + 128);
+      // One row waits on the weights alone. Asking for only some of the lines is slower than none.
+      const std::byte* const ahead = panel + 1536;
+      __builtin_prefetch(ahead);
+      if constexpr (step_bytes > 64) __builtin_prefetch(ahead + 64);
+      if constexpr (step_bytes > 128) __builtin_prefetch(ahead + 128);
+      if constexpr (step_bytes > 192) __builtin_prefetch(ahead + 192);
     }
     Word weights[Vectors];
     ULNA_UNROLL
