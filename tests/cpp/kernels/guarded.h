@@ -15,7 +15,7 @@ enum class Edge : uint8_t { start, end };
 inline Tensor guarded(const Tensor& tensor, Edge edge) {
   const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
   const size_t bytes = tensor.type().bytes();
-  const size_t room = round_up(bytes, page);
+  const size_t room = std::max(round_up(bytes, page), page);  // qemu cannot protect no pages.
   const size_t mapped = room + 2 * page;
   void* mapping = mmap(nullptr, mapped, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   require(mapping != MAP_FAILED, "cannot map {} bytes", mapped);
