@@ -1,9 +1,8 @@
-// Loading, and the one place that lists the built-in formats and backends.
+// Loading, and the one place that lists the built-in formats.
 #include <algorithm>
 #include <array>
 
-#include "backends/cpu/cpu_backend.h"
-#include "backends/reference/reference_backend.h"
+#include "backends/registry.h"
 #include "core/memory.h"
 #include "core/text.h"
 #include "formats/onnx/onnx.h"
@@ -23,11 +22,6 @@ struct Format {
   std::unique_ptr<Source> (*read)(SharedBytes, const std::filesystem::path&, const Options&);
 };
 
-struct BackendFactory {
-  std::string_view name;
-  std::unique_ptr<Backend> (*make)();
-};
-
 constexpr std::array formats = {
     Format{"TFLite", tflite::recognizes,
            [](SharedBytes file, const std::filesystem::path&, const Options& options) {
@@ -41,13 +35,9 @@ constexpr std::array formats = {
            }},
 };
 
-constexpr std::array backend_factories = {BackendFactory{"cpu", cpu::make_backend},
-                                          BackendFactory{"reference", reference::make_backend}};
-
-template <class Table>
-std::string list_names(const Table& table) {
+std::string list_formats() {
   std::string names;
-  for (const auto& entry : table) append_item(names, entry.name);
+  for (const Format& entry : formats) append_item(names, entry.name);
   return names;
 }
 
@@ -59,20 +49,7 @@ std::unique_ptr<Source> read_source(SharedBytes file, const std::filesystem::pat
     if (candidate.recognizes(file.bytes)) return candidate.read(std::move(file), path, options);
   }
   fail("this is not a model in a format that Ulna reads ({}), or it is truncated at {} bytes",
-       list_names(formats), file.bytes.size());
-}
-
-std::vector<NamedBackend> make_backends(const std::vector<std::string>& names) {
-  require(!names.empty(), "the list of backends is empty; choose from {}",
-          list_names(backend_factories));
-  std::vector<NamedBackend> made;
-  for (const std::string& name : names) {
-    const auto* factory = std::ranges::find(backend_factories, name, &BackendFactory::name);
-    require(factory != backend_factories.end(), "there is no backend \"{}\"; choose from {}", name,
-            list_names(backend_factories));
-    made.push_back({name, factory->make()});
-  }
-  return made;
+       list_formats(), file.bytes.size());
 }
 
 Model prepare(std::unique_ptr<Source> source, Options options) {
@@ -80,7 +57,7 @@ Model prepare(std::unique_ptr<Source> source, Options options) {
           "threads must be from 1 to {}, or 0 for one per CPU, but it is {}", max_threads,
           options.threads);
   if (options.threads == 0) options.threads = available_cpus();
-  std::vector<NamedBackend> chosen = make_backends(options.backends);
+  std::vector<NamedBackend> chosen = make_backends(options);
   for (Tie& tie : options.ties) {
     if (tie.initial) tie.initial = copy_of(tie.initial->view());
   }
@@ -104,15 +81,6 @@ Model load(std::span<const std::byte> bytes, const Options& options) {
 
 Model load(Graph graph, const Options& options) {
   return prepare(source_of(std::move(graph)), options);
-}
-
-std::vector<BackendInfo> backends() {
-  std::vector<BackendInfo> infos;
-  infos.reserve(backend_factories.size());
-  for (const BackendFactory& factory : backend_factories) {
-    infos.push_back({std::string(factory.name), factory.make()->description()});
-  }
-  return infos;
 }
 
 std::string_view version() { return ULNA_VERSION; }

@@ -3,12 +3,16 @@
 #include <cstddef>
 #include <filesystem>
 #include <initializer_list>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "ulna/backend.h"
+#include "ulna/custom.h"
+#include "ulna/debug.h"
 #include "ulna/export.h"
 #include "ulna/graph.h"
 #include "ulna/profiler.h"
@@ -25,26 +29,49 @@ struct Tie {
   std::optional<Tensor> initial{};
 };
 
+/// Offers some nodes to one of the chosen backends before the others.
+struct Hint {
+  /// A primitive's name, or a node's origin, or a shell pattern for origins such as "*conv_3*".
+  std::string nodes;
+  std::string backend;
+};
+
 struct Options {
   /// The most threads that one run uses. Zero means one for each CPU that the process may use.
   int threads = 0;
-  /// Each node goes to the first of these that accepts it.
+  /// Each node goes to the first of these that accepts it. One with a slash is a plug-in's path.
   std::vector<std::string> backends = {"cpu", "reference"};
   /// Off, the graph runs as imported, with no rewrites or fusions.
   bool optimize = true;
   std::vector<Tie> ties{};
   /// Which of a TFLite model's signatures to run. Empty means the model's main graph.
   std::string signature{};
+  Precision precision = Precision::float32;
+  std::map<std::string, BackendOptions> backend_options{};  ///< By backend name.
+  std::vector<NamedBackend> own_backends{};  ///< Made by the caller, for `backends` to name.
+  std::vector<Hint> hints{};                 ///< The first that fits a node counts.
+  std::vector<CustomOperator> custom_operators{};
+  DebugOptions debug{};
 };
 
 /// One node of a planned model, and where it runs.
 struct PlannedNode {
+  /// Where an input comes from. With none of these, it is an earlier stage or a loop's last pass.
+  struct Edge {
+    int nodes_back = 0;  ///< How far before this node its producer is listed.
+    bool constant = false;
+    std::string model_input;
+  };
+
   std::string primitive;
   std::string origin;  ///< Where in the source model it came from.
   std::vector<TensorType> inputs;
   std::vector<TensorType> outputs;
   std::string backend;
   std::string fallback_reason;  ///< Why the backends before that one declined; empty if none did.
+  int64_t multiply_adds = 0;
+  std::vector<Edge> edges{};            ///< One for each input.
+  std::vector<size_t> model_outputs{};  ///< The positions of those that it gives.
 };
 
 /// How a model runs for one set of input shapes.
@@ -52,6 +79,7 @@ struct PlanSummary {
   std::vector<PlannedNode> nodes;
   std::vector<TensorType> outputs;
   size_t arena_bytes = 0;  ///< What each session adds.
+  std::vector<ScratchBlock> arena_blocks{};
 };
 
 class Program;
@@ -91,6 +119,8 @@ class ULNA_API Model {
   std::span<const TensorInfo> outputs() const;
   /// The options in force, with the thread count resolved.
   const Options& options() const;
+  /// One of the backends in use, as for import_tensor. Throws Error for another name.
+  std::shared_ptr<const Backend> backend(std::string_view name) const;
 
   /// As Session::run, in a session that the model keeps. A model with state keeps just one, so
   /// that two calls at once are an Error.
@@ -124,10 +154,11 @@ ULNA_API Model load(Graph graph, const Options& options = {});
 
 struct BackendInfo {
   std::string name;
-  std::string description;
+  std::string description;  ///< It may have several lines. If it is not usable, this says why.
+  bool usable = true;
 };
 
-/// The backends that Options may name.
+/// The built-in backends, and the installed plug-ins.
 ULNA_API std::vector<BackendInfo> backends();
 
 ULNA_API std::string_view version();

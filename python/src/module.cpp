@@ -2,6 +2,7 @@
 
 #include <nanobind/nanobind.h>
 #include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/map.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
@@ -107,8 +108,12 @@ Tie to_tie(nb::handle output, nb::handle target, std::vector<nb::object>& held) 
 
 Bound<Model> load(nb::handle source, std::optional<int> threads,
                   std::optional<std::vector<std::string>> backends, bool optimize,
-                  const std::optional<nb::dict>& ties, std::optional<std::string> signature) {
+                  const std::optional<nb::dict>& ties, std::optional<std::string> signature,
+                  const std::string& precision,
+                  std::optional<std::map<std::string, BackendOptions>> backend_options) {
   Options options{.optimize = optimize, .signature = std::move(signature).value_or("")};
+  options.precision = parse_precision(precision);
+  if (backend_options) options.backend_options = std::move(*backend_options);
   if (threads) options.threads = *threads;
   if (backends) options.backends = std::move(*backends);
   std::vector<nb::object> held;
@@ -128,7 +133,8 @@ nb::object plan(const Bound<Model>& model, const nb::args& arguments) {
 nb::dict list_backends() {
   nb::dict descriptions;
   for (const BackendInfo& backend : backends()) {
-    descriptions[decode(backend.name)] = decode(backend.description);
+    descriptions[decode(backend.name)] =
+        decode((backend.usable ? "" : "unusable: ") + backend.description);
   }
   return descriptions;
 }
@@ -182,10 +188,13 @@ NB_MODULE(_core, module) {
   module.def(
       "load", load, "source"_a, nb::kw_only(), "threads"_a = nb::none(), "backends"_a = nb::none(),
       "optimize"_a = true, "ties"_a = nb::none(), "signature"_a = nb::none(),
+      "precision"_a = "float32", "backend_options"_a = nb::none(),
       "Loads a model from a path or from a file's bytes.\n\n"
       "`threads` is the most that one run uses; the default is one for each usable CPU.\n"
       "Each node goes to the first of `backends` that accepts it. With `optimize` off, the\n"
       "graph runs as imported. `ties` maps an output to the input that it feeds in the next\n"
-      "run, or to (input, initial value). `signature` picks one of a TFLite model's.");
+      "run, or to (input, initial value). `signature` picks one of a TFLite model's.\n"
+      "`precision` lets backends multiply float32 values in \"bfloat16\" or \"float16\".\n"
+      "`backend_options` maps a backend's name to its settings, whose values are strings.");
   module.def("backends", list_backends, "Each backend's name, and what it runs on here.");
 }

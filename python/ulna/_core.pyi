@@ -1,6 +1,6 @@
 from collections.abc import Mapping, Sequence
 from os import PathLike
-from typing import Any, TypeAlias, overload
+from typing import Any, Literal, TypeAlias, overload
 
 from numpy.typing import ArrayLike, NDArray
 
@@ -45,5 +45,7 @@ def load(
     optimize: bool = True,
     ties: dict[str, str] | dict[str, str | tuple[str, ArrayLike]] | None = None,
     signature: str | None = None,
+    precision: Literal["float32", "bfloat16", "float16"] = "float32",
+    backend_options: Mapping[str, Mapping[str, str]] | None = None,
 ) -> Model: ...
 def backends() -> dict[str, str]: ...

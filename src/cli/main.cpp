@@ -36,6 +36,31 @@ NamedShape parse_shape(std::string_view text) {
       "--shape", format("'{}' is not up to {} lengths, as in NAME=1x3x224x224", text, max_rank));
 }
 
+void parse_backend_option(const std::string& text, Options& options) {
+  const size_t dot = text.find('.');
+  const size_t equals = text.find('=');
+  if (equals == std::string::npos || dot > equals)
+    throw CLI::ValidationError("--option", format("'{}' is not like opencl.device=1", text));
+  options.backend_options[text.substr(0, dot)][text.substr(dot + 1, equals - dot - 1)] =
+      text.substr(equals + 1);
+}
+
+Hint parse_hint(const std::string& text) {
+  const size_t equals = text.rfind('=');
+  if (equals == std::string::npos)
+    throw CLI::ValidationError("--hint", format("'{}' is not like Softmax=reference", text));
+  return {text.substr(0, equals), text.substr(equals + 1)};
+}
+
+/// Adds a flag that may come many times, with one value each.
+CLI::Option* add_repeated(CLI::App& command, const std::string& name, const std::string& help,
+                          const std::function<void(const std::string&)>& take) {
+  return command
+      .add_option_function<std::vector<std::string>>(
+          name, [take](const auto& texts) { std::ranges::for_each(texts, take); }, help)
+      ->allow_extra_args(false);
+}
+
 /// Adds a flag that takes a list with commas, and so never swallows the arguments after it.
 template <class T>
 CLI::Option* add_list(CLI::App& command, const std::string& name, std::vector<T>& values,
@@ -47,11 +72,35 @@ CLI::Validator at_least(int lowest) {
   return CLI::Range(lowest, std::numeric_limits<int>::max()).description("");
 }
 
+void add_backend_option_flag(CLI::App& command, Options& options) {
+  add_repeated(command, "--option", "Sets one of a backend's options",
+               [&options](const auto& text) { parse_backend_option(text, options); })
+      ->type_name("BACKEND.KEY=VALUE");
+}
+
 void add_model_flags(CLI::App& command, ModelOptions& options) {
   command.add_option("model", options.path, "The model file")->required();
-  add_list(command, "--backends", options.engine.backends,
-           "Each node goes to the first that accepts it (default: cpu,reference)")
+  add_list(
+      command, "--backends", options.engine.backends,
+      "Names or plug-ins' paths; the first that accepts a node runs it (default: cpu,reference)")
       ->type_name("A,B");
+  add_backend_option_flag(command, options.engine);
+  add_repeated(command, "--hint",
+               "Offers a primitive, or the nodes whose origin fits a pattern, to one backend first",
+               [&options](const auto& text) { options.engine.hints.push_back(parse_hint(text)); })
+      ->type_name("NODES=BACKEND");
+  command
+      .add_option_function<std::string>(
+          "--precision",
+          [&options](const std::string& name) {
+            try {
+              options.engine.precision = parse_precision(name);
+            } catch (const Error& error) {
+              throw CLI::ValidationError("--precision", error.what());
+            }
+          },
+          "Lets backends multiply a float32 model's values in bfloat16 or float16")
+      ->type_name("TYPE");
   command
       .add_option("--threads", options.engine.threads,
                   "The most threads that a run uses (default: one for each CPU)")
@@ -60,15 +109,9 @@ void add_model_flags(CLI::App& command, ModelOptions& options) {
       .add_option("--signature", options.engine.signature,
                   "Which of a TFLite model's signatures to run")
       ->type_name("NAME");
-  command
-      .add_option_function<std::vector<std::string>>(
-          "--shape",
-          [&options](const std::vector<std::string>& texts) {
-            for (const std::string& text : texts) options.shapes.push_back(parse_shape(text));
-          },
-          "The shape of an input whose lengths may vary")
-      ->type_name("NAME=1x3x224x224")
-      ->allow_extra_args(false);
+  add_repeated(command, "--shape", "The shape of an input whose lengths may vary",
+               [&options](const auto& text) { options.shapes.push_back(parse_shape(text)); })
+      ->type_name("NAME=1x3x224x224");
 }
 
 void add_input_flags(CLI::App& command, InputOptions& options) {
@@ -143,6 +186,8 @@ int dispatch(int argc, char** argv) {
   add_model_flags(run_command, model);
   add_input_flags(run_command, inputs);
   add_run_flags(run_command, run_options);
+  run_command.add_flag("--stop-at-nan", model.engine.debug.stop_at_nan,
+                       "Fails at the first node whose result holds a NaN");
 
   CLI::App& bench_command = add_command("bench", "Measures a model's latency and memory",
                                         [&] { return bench(model, inputs, bench_options); });

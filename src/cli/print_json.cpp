@@ -163,7 +163,9 @@ void print_json(const InspectReport& report) {
 
 void print_json(const BackendsReport& report) {
   print({{"backends", array_of(report.backends, [](const BackendInfo& backend) {
-            return Json{{"name", backend.name}, {"description", backend.description}};
+            return Json{{"name", backend.name},
+                        {"description", backend.description},
+                        {"usable", backend.usable}};
           })}});
 }
 

@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <ranges>
+#include <utility>
 
 #include "cli/print.h"
 #include "cli/terminal.h"
@@ -137,7 +139,12 @@ void print_text(const InspectReport& report) {
 
 void print_text(const BackendsReport& report) {
   for (const BackendInfo& backend : report.backends) {
-    print_line(format("{:<12}{}", backend.name, backend.description));
+    std::string_view name = backend.name;
+    const std::string text = (backend.usable ? "" : "unusable: ") + backend.description;
+    for (const auto line : std::views::split(text, '\n')) {
+      print_line(
+          format("{:<11} {}", std::exchange(name, ""), std::string_view(line.begin(), line.end())));
+    }
   }
 }
 

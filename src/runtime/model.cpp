@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "core/text.h"
 #include "runtime/program.h"
 
 namespace ulna {
@@ -42,6 +43,13 @@ std::vector<Tensor> Model::run(std::span<const Tensor> inputs) const {
   std::vector<Tensor> outputs = session.run(inputs);
   idle_->give_back(std::move(session));
   return outputs;
+}
+
+std::shared_ptr<const Backend> Model::backend(std::string_view name) const {
+  const std::span<const NamedBackend> chosen = program_->backends();
+  const auto found = std::ranges::find(chosen, name, &NamedBackend::name);
+  require(found != chosen.end(), "the model was not loaded with the backend {:?}", name);
+  return found->backend;
 }
 
 void Model::reset() const {

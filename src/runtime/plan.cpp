@@ -7,26 +7,37 @@
 #include "passes/passes.h"
 #include "runtime/compiled_loop.h"
 #include "runtime/memory_planner.h"
+#include "runtime/watched_node.h"
 
 namespace ulna {
 namespace {
 
-Graph tidy(Graph graph, const CompileOptions& options) {
-  options.optimize ? optimize(graph) : Rewriter::prune(graph);
+Graph tidy(Graph graph, const Options& options) {
+  options.optimize ? optimize(graph, options.debug.allow_rewrite) : Rewriter::prune(graph);
   Excerpt::forget_unused(graph);
   return graph;
 }
 
+void log_plan(const Graph& graph, std::span<const Placement> placements, size_t parts,
+              size_t arena_bytes) {
+  for (size_t position = 0; position < placements.size(); ++position) {
+    const Placement& placement = placements[position];
+    if (placement.fallback_reason.empty()) continue;
+    log_message(LogLevel::info, format("{} runs on {}: {}", graph.nodes()[position].describe(),
+                                       placement.backend_name(), placement.fallback_reason));
+  }
+  log_message(LogLevel::info, format("made a plan; nodes: {}, parts: {}, arena: {} bytes",
+                                     placements.size(), parts, arena_bytes));
+}
+
 }  // namespace
 
-Plan::Plan(Graph graph, std::span<const NamedBackend> backends, const CompileOptions& options)
-    : graph_(tidy(std::move(graph), options)), placements_(place_nodes(graph_, backends)) {
-  const std::vector<Partition> partitions = partition(graph_, placements_);
-  for (const Partition& part : partitions) {
-    parts_.push_back(
-        {.executable = part.loop ? std::make_unique<CompiledLoop>(*part.loop, backends, options)
-                                 : part.backend->backend->compile(part.graph, options)});
-  }
+Plan::Plan(Graph graph, std::span<const NamedBackend> backends, const Options& options)
+    : graph_(tidy(std::move(graph), options)),
+      placements_(place_nodes(graph_, backends, options.hints)) {
+  const std::vector<Partition> partitions =
+      partition(graph_, placements_, options.debug.watches_nodes());
+  for (const Partition& part : partitions) parts_.push_back(compile(part, backends, options));
   std::vector<Location> locations = locate_ports();
   lay_out_arena(partitions, locations);
   for (size_t index = 0; index < parts_.size(); ++index) {
@@ -38,6 +49,28 @@ Plan::Plan(Graph graph, std::span<const NamedBackend> backends, const CompileOpt
     for (const Value output : partitions[index].outputs)
       part.outputs.push_back(locations[output.id]);
   }
+  if (is_logged(LogLevel::info)) log_plan(graph_, placements_, parts_.size(), arena_bytes_);
+}
+
+Plan::Part Plan::compile(const Partition& partition, std::span<const NamedBackend> backends,
+                         const Options& options) const {
+  Part part;
+  if (partition.backend) {
+    part.in_place = partition.backend->backend.get();
+    part.executable = part.in_place->compile(
+        partition.graph, {options.threads, options.optimize, options.precision});
+  } else {
+    auto loop =
+        std::make_unique<CompiledLoop>(graph_.nodes()[partition.first_node], backends, options);
+    part.body = &loop->body();
+    part.executable = std::move(loop);
+  }
+  if (options.debug.watches_nodes()) {
+    part.in_place = nullptr;
+    part.executable = watch_node(std::move(part.executable), graph_, partition,
+                                 placements_[partition.first_node].backend_name(), options.debug);
+  }
+  return part;
 }
 
 Plan::Location Plan::hold(const Constant& constant) {
@@ -91,8 +124,13 @@ void Plan::lay_out_arena(std::span<const Partition> partitions, std::vector<Loca
 
   const ArenaLayout layout = plan_arena(blocks);
   for (int step = 0; step < steps; ++step) parts_[step].scratch_offset = layout.offsets[step];
-  for (Location& location : locations) {
-    if (location.kind == Location::Kind::arena) location.index = layout.offsets[location.index];
+  for (Value value{0}; value.id < std::ssize(locations); ++value.id) {
+    Location& location = locations[value.id];
+    if (location.kind != Location::Kind::arena) continue;
+    const Block& block = blocks[location.index];
+    location.index = layout.offsets[location.index];
+    borders_.push_back(
+        {location.index, block.bytes, block.first, block.last, graph_.producer(value)->label});
   }
   address_table_offset_ = layout.offsets.back();
   arena_bytes_ = layout.bytes;
@@ -111,7 +149,8 @@ const std::byte* Plan::source(const Location& location, const Buffers& buffers) 
   }
 }
 
-void Plan::run(const Buffers& buffers) const {
+void Plan::run_parts(const Buffers& buffers, bool with_imports) const {
+  Buffers inner = buffers;
   std::byte* table = buffers.scratch + address_table_offset_;
   for (const Part& part : parts_) {
     const std::span inputs(reinterpret_cast<const std::byte**>(table), part.inputs.size());
@@ -119,34 +158,18 @@ void Plan::run(const Buffers& buffers) const {
                             part.outputs.size());
     for (size_t i = 0; i < inputs.size(); ++i) inputs[i] = source(part.inputs[i], buffers);
     for (size_t i = 0; i < outputs.size(); ++i) outputs[i] = destination(part.outputs[i], buffers);
-    part.executable->run(
-        {inputs, outputs, buffers.scratch + part.scratch_offset, buffers.profiler});
+    inner.inputs = inputs;
+    inner.outputs = outputs;
+    inner.scratch = buffers.scratch + part.scratch_offset;
+    with_imports ? run_with_imports(*part.executable, part.in_place, inner)
+                 : part.executable->run(inner);
   }
   for (const Echo& echo : echoes_) {
-    std::copy_n(source(echo.source, buffers), output_types_[echo.output].bytes(),
-                buffers.outputs[echo.output]);
+    const std::byte* from = source(echo.source, buffers);
+    if (with_imports) download_if_imported(from, *buffers.states);
+    std::copy_n(from, output_types_[echo.output].bytes(), buffers.outputs[echo.output]);
+    if (with_imports) upload_if_imported(buffers.outputs[echo.output], *buffers.states);
   }
-}
-
-PlanSummary Plan::summary() const {
-  PlanSummary summary{.outputs = output_types_, .arena_bytes = arena_bytes_};
-  for (size_t position = 0; position < placements_.size(); ++position) {
-    const Node& node = graph_.nodes()[position];
-    PlannedNode& planned = summary.nodes.emplace_back();
-    planned.primitive = node.op.name();
-    if (node.label) planned.origin = *node.label;
-    for (const Value input : node.inputs) planned.inputs.push_back(graph_.type(input));
-    for (const Value output : node.outputs) planned.outputs.push_back(graph_.type(output));
-    const Placement& placement = placements_[position];
-    planned.backend = placement.backend ? placement.backend->name : "runtime";
-    planned.fallback_reason = placement.fallback_reason;
-  }
-  for (const Part& part : parts_) {
-    if (const auto* loop = dynamic_cast<const CompiledLoop*>(part.executable.get())) {
-      std::ranges::move(loop->body().summary().nodes, std::back_inserter(summary.nodes));
-    }
-  }
-  return summary;
 }
 
 }  // namespace ulna

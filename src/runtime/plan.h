@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "runtime/device_memory.h"
 #include "runtime/partition.h"
 #include "ulna/backend.h"
 #include "ulna/model.h"
@@ -13,14 +14,19 @@ namespace ulna {
 /// A graph rewritten and compiled for its backends, with its memory laid out. Threads share it.
 class Plan {
  public:
-  Plan(Graph graph, std::span<const NamedBackend> backends, const CompileOptions& options);
+  /// The backends and the options must outlive it.
+  Plan(Graph graph, std::span<const NamedBackend> backends, const Options& options);
+  Plan(const Plan&) = delete;
+  Plan& operator=(const Plan&) = delete;
 
   std::span<const TensorType> input_types() const { return input_types_; }
   std::span<const TensorType> output_types() const { return output_types_; }
   size_t arena_bytes() const { return arena_bytes_; }
 
   /// `buffers.scratch` is the arena.
-  void run(const Buffers& buffers) const;
+  void run(const Buffers& buffers) const { run_parts(buffers, any_imported_tensors()); }
+  /// For a caller that has staged any imported tensors itself.
+  void run_in_host_memory(const Buffers& buffers) const { run_parts(buffers, false); }
 
   /// The nodes of loops' bodies come last.
   PlanSummary summary() const;
@@ -35,6 +41,8 @@ class Plan {
 
   struct Part {
     std::unique_ptr<Executable> executable;
+    const Backend* in_place = nullptr;  ///< Whose imported tensors it takes with no copy.
+    const Plan* body = nullptr;         ///< Of a loop.
     std::vector<Location> inputs;
     std::vector<Location> outputs;
     size_t scratch_offset = 0;
@@ -46,6 +54,10 @@ class Plan {
     size_t output = 0;
   };
 
+  Part compile(const Partition& partition, std::span<const NamedBackend> backends,
+               const Options& options) const;
+  void run_parts(const Buffers& buffers, bool with_imports) const;
+  std::vector<ScratchBlock> arena_blocks() const;
   Location hold(const Constant& constant);
   std::vector<Location> locate_ports();
   void lay_out_arena(std::span<const Partition> partitions, std::vector<Location>& locations);
@@ -58,6 +70,7 @@ class Plan {
   std::vector<TensorType> output_types_;
   std::vector<Part> parts_;
   std::vector<Echo> echoes_;
+  std::vector<ScratchBlock> borders_;  // The values between parts, whose steps are the parts.
   std::vector<Tensor> constants_;
   size_t address_table_offset_ = 0;
   size_t arena_bytes_ = 0;

@@ -159,7 +159,7 @@ std::shared_ptr<const Route> Program::find_route(const Predicate& matches) const
 // Tracing holds no lock, so a new shape on one thread never stalls the others.
 std::shared_ptr<const Route> Program::add_route(Route start, Workspace* workspace) const {
   for (size_t i = 0; i < inputs_.size(); ++i) check_shape(inputs_[i], start.input_shapes[i]);
-  const Compiler compiler{*source_, inputs_, backends_, {options_.threads, options_.optimize}};
+  const Compiler compiler{*source_, inputs_, backends_, options_};
   auto route = std::make_shared<const Route>(complete_route(std::move(start), compiler, workspace));
   check_next_state(*route);
   std::shared_ptr<const Route> evicted = route;  // It is freed after the lock is.
@@ -206,6 +206,8 @@ PlanSummary Program::summarize(std::span<const Shape> shapes) const try {
       find_route([&](const Route& other) { return other.input_shapes == start.input_shapes; });
   PlanSummary summary = (route ? route : add_route(std::move(start), nullptr))->summary();
   summary.outputs.resize(outputs_.size());
+  for (PlannedNode& node : summary.nodes)
+    std::erase_if(node.model_outputs, [&](size_t index) { return index >= outputs_.size(); });
   return summary;
 } catch (const Undecidable&) {
   fail(

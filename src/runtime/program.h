@@ -27,6 +27,7 @@ class Program {
   /// Routes take the state after the inputs, and give its next values after the outputs.
   std::span<const Tensor> initial_state() const { return initial_state_; }
   const Options& options() const { return options_; }
+  std::span<const NamedBackend> backends() const { return backends_; }
 
   /// Throws Error unless the model takes so many inputs, of these dtypes.
   void check_inputs(std::span<const Tensor> inputs) const;

@@ -10,7 +10,7 @@ struct Compiler {
   const Source& source;
   std::span<const TensorInfo> inputs;
   std::span<const NamedBackend> backends;
-  CompileOptions options;
+  const Options& options;
 };
 
 /// Completes a route whose stages so far have run in `workspace`, and have their answers. It

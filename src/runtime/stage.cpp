@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/memory.h"
+#include "runtime/device_memory.h"
 
 namespace ulna {
 
@@ -33,9 +34,19 @@ Route Route::fork(size_t index, Tensor answer) const {
 PlanSummary Route::summary() const {
   PlanSummary whole;
   size_t kept_bytes = 0;
+  int steps = 0;
   for (const std::shared_ptr<const Stage>& stage : stages) {
     if (!stage->plan) continue;
     PlanSummary part = stage->plan->summary();
+    if (stage->question) {
+      for (PlannedNode& node : part.nodes) node.model_outputs.clear();
+    }
+    const int start = steps;
+    for (const ScratchBlock& block : part.arena_blocks) {
+      whole.arena_blocks.push_back(
+          {block.offset, block.bytes, start + block.first, start + block.last, block.origin});
+      steps = std::max(steps, start + block.last + 1);
+    }
     std::ranges::move(part.nodes, std::back_inserter(whole.nodes));
     whole.arena_bytes = std::max(whole.arena_bytes, part.arena_bytes);
     for (const TensorType& kept : whole.outputs) kept_bytes += kept.bytes();
@@ -70,7 +81,9 @@ const std::byte* Workspace::answer(const Stage& stage) {
     }
     run(stage);
   }
-  return slots_[stage.question.value().slot];
+  const std::byte* bytes = slots_[stage.question.value().slot];
+  download_if_imported(bytes, states_);
+  return bytes;
 }
 
 std::vector<Tensor> Workspace::finish(const Stage& stage, std::span<Tensor> state) {
@@ -91,7 +104,7 @@ void Workspace::run(const Stage& stage) {
   const Plan& plan = stage.plan.value();
   inputs_.clear();
   for (const size_t slot : stage.reads) inputs_.push_back(slots_[slot]);
-  plan.run({inputs_, outputs_, arena_.at_least(plan.arena_bytes()), profiler_});
+  plan.run({inputs_, outputs_, arena_.at_least(plan.arena_bytes()), profiler_, &states_});
 }
 
 }  // namespace ulna

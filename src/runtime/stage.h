@@ -67,6 +67,7 @@ class Workspace {
 
   void run(const Stage& stage);
 
+  BackendStates states_;
   Buffer arena_;
   std::vector<Buffer> kept_;  // These two are by slot.
   std::vector<const std::byte*> slots_;

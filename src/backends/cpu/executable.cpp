@@ -42,6 +42,7 @@ struct FinalCopy {
 
 struct CallList final : Executable {
   size_t scratch_bytes() const override { return table_bytes + arena_bytes; }
+  std::vector<ScratchBlock> scratch_blocks() const override { return arena_blocks; }
 
   void run(const Buffers& buffers) const override {
     auto* const bases = reinterpret_cast<uintptr_t*>(buffers.scratch);
@@ -93,6 +94,7 @@ struct CallList final : Executable {
   std::vector<FinalCopy> final_copies;
   size_t table_bytes = 0;
   size_t arena_bytes = 0;
+  std::vector<ScratchBlock> arena_blocks;
 };
 
 /// Fills in a CallList from its layers.
@@ -184,6 +186,12 @@ class Assembler {
 
     arena_ = plan_arena(blocks);
     list_.arena_bytes = arena_.bytes;
+    list_.arena_blocks.reserve(blocks.size());
+    for (size_t index = 0; const Block& block : blocks) {
+      list_.arena_blocks.push_back({list_.table_bytes + arena_.offsets[index++], block.bytes,
+                                    block.first, block.last,
+                                    flow_.vertices[chains_[block.first].last].layer->step.origin});
+    }
     for (size_t id = 0; id < block_of.size(); ++id) {
       if (block_of[id] >= 0) owners_[id] = Address{arena_base, arena_.offsets[block_of[id]]};
     }

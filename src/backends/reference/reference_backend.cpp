@@ -27,9 +27,20 @@ class ReferenceExecutable final : public Executable {
     }
     for (const Port& output : graph.outputs()) blocks[output.value.id].bytes = 0;
     layout_ = plan_arena(blocks);
+    blocks_ = std::move(blocks);
   }
 
   size_t scratch_bytes() const override { return layout_.bytes; }
+
+  std::vector<ScratchBlock> scratch_blocks() const override {
+    std::vector<ScratchBlock> placed;
+    for (size_t id = 0; id < blocks_.size(); ++id) {
+      const auto& [bytes, first, last] = blocks_[id];
+      if (bytes > 0)
+        placed.push_back({layout_.offsets[id], bytes, first, last, steps_[first].origin});
+    }
+    return placed;
+  }
 
   void run(const Buffers& buffers) const override {
     std::vector<std::byte*> destinations;
@@ -62,6 +73,7 @@ class ReferenceExecutable final : public Executable {
  private:
   Graph graph_;
   std::unordered_map<int32_t, Tensor> constants_;
+  std::vector<Block> blocks_;  // By value id.
   ArenaLayout layout_;
   std::vector<Step> steps_;
 };

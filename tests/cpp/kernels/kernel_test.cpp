@@ -8,9 +8,8 @@
 #include <cstdlib>
 
 #include "backends/cpu/isa.h"
-#include "kernels/guarded.h"
-#include "kernels/report.h"
-#include "ulna/model.h"
+#include "conformance/case.h"
+#include "core/text.h"
 
 namespace ulna::test {
 
@@ -26,88 +25,40 @@ std::optional<double> setting(const char* name) {
   return text ? std::optional(std::stod(text)) : std::nullopt;
 }
 
-/// The same elements in reverse, which is as valid an input, and gives other results.
-Tensor reversed(const Tensor& tensor) {
-  const int64_t count = tensor.type().elements();
-  const Tensor flat({tensor.dtype(), {count}}, tensor.bytes());
-  const Tensor copy = Op(ops::Copy{{count}, {-1}, count - 1})({&flat, 1}).front();
-  return {tensor.type(), copy.bytes(), copy.storage()};
+Case make_case(const Family& family, uint64_t seed) {
+  return {family, seed, format("ULNA_TEST_SEED={} --gtest_filter='*/{}'", seed, family.name)};
 }
 
-class Case {
- public:
-  Case(const Family& family, uint64_t seed) : family_(family), seed_(seed), draft_(seed) {
-    family.make(draft_);
-    graph_text_ = describe(draft_.graph());
-    for (const Tensor& argument : draft_.arguments) {
-      inputs_.push_back(guarded(argument, Edge::end));
-      decoys_.push_back(guarded(reversed(argument), Edge::start));
-    }
-    announce("the reference backend");
-    expected_ = load(draft_.graph(), {1, {"reference"}, false}).run(inputs_);
-  }
-
-  /// Whether every configuration passes. It reports the first that does not.
-  bool passes() {
-    for (const std::string_view isa : cpu::available_isas()) {
-      setenv("ULNA_ISA", std::string(isa).c_str(), 1);
-      for (const bool optimize : {false, true}) {
-        for (const int threads : {1, 3}) {
-          const std::string heading =
-              announce(format("{}, optimize {}, {} threads", isa, optimize, threads));
-          const std::string fault = find_fault({threads, {"cpu", "reference"}, optimize});
-          if (fault.empty()) continue;
-          ADD_FAILURE() << heading << fault;
-          return false;
-        }
+/// Whether every configuration passes. It reports the first that does not.
+bool passes(const Case& current) {
+  for (const std::string_view isa : cpu::available_isas()) {
+    setenv("ULNA_ISA", std::string(isa).c_str(), 1);
+    for (const bool optimize : {false, true}) {
+      for (const int threads : {1, 3}) {
+        const std::string fault =
+            current.find_fault({threads, {"cpu", "reference"}, optimize},
+                               format("{}, optimize {}, {} threads", isa, optimize, threads));
+        if (fault.empty()) continue;
+        ADD_FAILURE() << fault;
+        return false;
       }
     }
-    return true;
   }
+  return true;
+}
 
-  /// Whether the cpu backend takes every node, so that the reference is not compared with itself.
-  bool runs_on_cpu() const {
-    std::vector<Shape> shapes;
-    for (const Tensor& input : inputs_) shapes.push_back(input.shape());
-    const PlanSummary plan = load(draft_.graph(), {.optimize = false}).plan(shapes);
-    return std::ranges::all_of(plan.nodes, [](const auto& node) { return node.backend == "cpu"; });
-  }
-
- private:
-  std::string announce(const std::string& configuration) const {
-    std::string heading = format("ULNA_TEST_SEED={} --gtest_filter='*/{}' on {}\n{}", seed_,
-                                 family_.name, configuration, graph_text_);
-    set_last_words("Crashed in " + heading);
-    return heading;
-  }
-
-  std::string find_fault(const Options& options) const {
-    try {
-      const Model model = load(draft_.graph(), options);
-      // Recycled memory may hold an earlier configuration's right answers, which would hide an
-      // element that is never written. The decoys overwrite them.
-      model.run(decoys_);
-      return differences(model.run(inputs_), expected_, draft_.tolerance);
-    } catch (const Error& error) {
-      return error.what();
-    }
-  }
-
-  const Family& family_;
-  uint64_t seed_;
-  Draft draft_;
-  std::string graph_text_;
-  std::vector<Tensor> inputs_;
-  std::vector<Tensor> decoys_;
-  std::vector<Tensor> expected_;
-};
+/// Whether the cpu backend takes every node, so that the reference is not compared with itself.
+bool runs_on_cpu(const Case& current) {
+  const PlanSummary plan = current.plan({.optimize = false});
+  return std::ranges::all_of(plan.nodes, [](const auto& node) { return node.backend == "cpu"; });
+}
 
 class Cpu : public testing::TestWithParam<Family> {};
 
 TEST_P(Cpu, MatchesReference) {
   ASSERT_FALSE(cpu::available_isas().empty());
   if (const std::optional<double> seed = setting("ULNA_TEST_SEED")) {
-    EXPECT_TRUE(Case(GetParam(), static_cast<uint64_t>(*seed)).passes());
+    EXPECT_TRUE(passes(make_case(GetParam(), static_cast<uint64_t>(*seed))));
     return;
   }
   const auto cases =
@@ -115,10 +66,10 @@ TEST_P(Cpu, MatchesReference) {
   int failures = 0;
   int on_cpu = 0;
   for (int seed = 0; seed < cases; ++seed) {
-    Case current(GetParam(), seed);
-    if (!current.passes()) {
+    const Case current = make_case(GetParam(), seed);
+    if (!passes(current)) {
       ASSERT_LT(++failures, max_failures);
-    } else if (current.runs_on_cpu()) {
+    } else if (runs_on_cpu(current)) {
       ++on_cpu;
     }
   }

@@ -1,10 +1,14 @@
-#include "kernels/draft.h"
+#include "conformance/draft.h"
 
 #include <algorithm>
 
-#include "ops/elements.h"
-
 namespace ulna::test {
+
+Tensor stored_as(const Tensor& tensor, const ElementType& element) {
+  const Tensor plain({tensor.dtype(), tensor.shape()}, tensor.bytes());
+  const Tensor converted = Op(ops::Convert{{element.dtype}})({&plain, 1}).front();
+  return {converted.type().with_element(element), converted.bytes(), converted.storage()};
+}
 
 int64_t Draft::channels() {
   if (one_in(16)) return integer(100, 400);
@@ -60,23 +64,15 @@ std::optional<ElementType> Draft::result_for(Value x, double span) {
 }
 
 Tensor Draft::floats(const TensorType& type, double lowest, double highest) {
-  Tensor tensor(type);
-  ops::for_each_chunk({.count = type.elements()}, [&](ops::Run run) {
-    ops::Chunk<double> values;
-    for (int64_t i = 0; i < run.count; ++i) values[i] = real(lowest, highest);
-    ops::store(values.data(), tensor.mutable_view(), run);
-  });
-  return tensor;
+  Tensor values({DType::float64, type.shape});
+  for (double& value : values.values<double>()) value = real(lowest, highest);
+  return stored_as(values, type.element());
 }
 
 Tensor Draft::integers(const TensorType& type, IntegerRange range) {
-  Tensor tensor(type);
-  ops::for_each_chunk({.count = type.elements()}, [&](ops::Run run) {
-    ops::Chunk<int64_t> values;
-    for (int64_t i = 0; i < run.count; ++i) values[i] = integer(range.lowest, range.highest);
-    ops::store(values.data(), tensor.mutable_view(), run);
-  });
-  return tensor;
+  Tensor values({DType::int64, type.shape});
+  for (int64_t& value : values.values<int64_t>()) value = integer(range.lowest, range.highest);
+  return stored_as(values, type.element());
 }
 
 Tensor Draft::noise(const ElementType& element, const Shape& shape) {

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <array>
 
-#include "kernels/draft.h"
+#include "conformance/draft.h"
 
 namespace ulna::test {
 namespace {

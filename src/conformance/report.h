@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "kernels/draft.h"
+#include "conformance/draft.h"
 
 namespace ulna::test {
 

@@ -1,11 +1,12 @@
-#include "kernels/report.h"
+#include "conformance/report.h"
 
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
+#include <utility>
 
 #include "core/text.h"
-#include "ops/elements.h"
 
 namespace ulna::test {
 namespace {
@@ -66,9 +67,10 @@ double largest_finite(std::span<const Tensor> tensors) {
   double largest = 0;
   for (const Tensor& tensor : tensors) {
     if (!is_float(tensor.dtype())) continue;
-    ops::for_each_value<double>(tensor.view(), {.count = tensor.type().elements()}, [&](double x) {
+    const Tensor wide = stored_as(tensor, {DType::float64});
+    for (const double x : wide.values<double>()) {
       if (std::isfinite(x)) largest = std::max(largest, std::fabs(x));
-    });
+    }
   }
   return largest;
 }
@@ -77,17 +79,14 @@ template <class Wide, class Agree>
 std::string list_differences(const Tensor& actual, const Tensor& expected, const Agree& agree) {
   std::string list;
   int64_t count = 0;
-  ops::for_each_chunk({.count = expected.type().elements()}, [&](ops::Run run) {
-    ops::Chunk<Wide> got;
-    ops::Chunk<Wide> wanted;
-    ops::load(actual.view(), run, got.data());
-    ops::load(expected.view(), run, wanted.data());
-    for (int64_t i = 0; i < run.count; ++i) {
-      if (agree(got[i], wanted[i]) || ++count > 6) continue;
-      list +=
-          format("\n  {} is {}, not {}", index_of(run.at(i), expected.shape()), got[i], wanted[i]);
-    }
-  });
+  const Tensor wide_actual = stored_as(actual, {dtype_of<Wide>()});
+  const Tensor wide_expected = stored_as(expected, {dtype_of<Wide>()});
+  const std::span<const Wide> got = wide_actual.values<Wide>();
+  const std::span<const Wide> wanted = wide_expected.values<Wide>();
+  for (int64_t i = 0; i < std::ssize(wanted); ++i) {
+    if (agree(got[i], wanted[i]) || ++count > 6) continue;
+    list += format("\n  {} is {}, not {}", index_of(i, expected.shape()), got[i], wanted[i]);
+  }
   return count == 0 ? "" : format("{} of {} differ{}", count, expected.type().elements(), list);
 }
 

@@ -2,10 +2,8 @@
 #include <algorithm>
 #include <limits>
 
-#include "kernels/draft.h"
-#include "ops/elements.h"
+#include "conformance/draft.h"
 #include "ops/rules.h"
-#include "ops/tabulate.h"
 
 namespace ulna::test {
 namespace {
@@ -306,7 +304,7 @@ void table(Draft& d) {
   const ElementType from = d.element_like(d.one_in(8) ? d.pick({DType::int16, DType::uint16})
                                                       : d.pick({DType::int8, DType::uint8}));
   const Tensor entries = d.noise(d.one_in(3) ? d.any_element() : d.element_like(from.dtype),
-                                 ops::every_value(from).shape());
+                                 {int64_t{1} << (8 * size_of(from.dtype))});
   d.expose(d.add(ops::Table{}, {d.feed(from, d.any_shape()),
                                 d.one_in(8) ? d.feed(entries) : d.constant(entries)}));
 }

@@ -1,7 +1,7 @@
 // Cases of Normalize, and of Attention among the copies that split and join its heads.
 #include <array>
 
-#include "kernels/draft.h"
+#include "conformance/draft.h"
 
 namespace ulna::test {
 namespace {

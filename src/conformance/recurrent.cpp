@@ -3,7 +3,7 @@
 
 #include <cmath>
 
-#include "kernels/draft.h"
+#include "conformance/draft.h"
 
 namespace ulna::test {
 namespace {

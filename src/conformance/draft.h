@@ -3,8 +3,8 @@
 #include <optional>
 #include <vector>
 
+#include "conformance/random.h"
 #include "core/integers.h"
-#include "random.h"
 #include "ulna/builder.h"
 
 namespace ulna::test {
@@ -16,6 +16,9 @@ struct Tolerance {
   double relative = 0;
   double of_largest = 0;
 };
+
+/// The same stored values in another type, whatever the two quantisations say that they mean.
+Tensor stored_as(const Tensor& tensor, const ElementType& element);
 
 /// A random test case in the making: a graph, its inputs and its tolerance.
 ///
