@@ -52,7 +52,7 @@ std::unique_ptr<Source> read_source(SharedBytes file, const std::filesystem::pat
        list_formats(), file.bytes.size());
 }
 
-Model prepare(std::unique_ptr<Source> source, Options options) {
+Model prepare(std::unique_ptr<Source> source, Options options, SharedBytes file = {}) {
   require(options.threads >= 0 && options.threads <= max_threads,
           "threads must be from 1 to {}, or 0 for one per CPU, but it is {}", max_threads,
           options.threads);
@@ -62,21 +62,25 @@ Model prepare(std::unique_ptr<Source> source, Options options) {
     if (tie.initial) tie.initial = copy_of(tie.initial->view());
   }
   source = with_ties(std::move(source), options.ties);
-  return Model(std::make_shared<Program>(std::move(source), std::move(chosen), std::move(options)));
+  return Model(std::make_shared<Program>(std::move(source), std::move(chosen), std::move(options),
+                                         std::move(file)));
 }
 
 }  // namespace
 
 Model load(const std::filesystem::path& path, const Options& options) {
   try {
-    return prepare(read_source(map_file(path), path, options), options);
+    const SharedBytes file = map_file(path);
+    return prepare(read_source(file, path, options), options, file);
   } catch (const Error& error) {
     fail("{}: {}", path.string(), error.what());
   }
 }
 
-Model load(std::span<const std::byte> bytes, const Options& options) {
-  return prepare(read_source(copy_bytes(bytes), {}, options), options);
+Model load(std::span<const std::byte> bytes, const Options& options,
+           const std::filesystem::path& path) {
+  const SharedBytes file = copy_bytes(bytes);
+  return prepare(read_source(file, path, options), options, file);
 }
 
 Model load(Graph graph, const Options& options) {

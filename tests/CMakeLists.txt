@@ -20,6 +20,11 @@ function(ulna_test_executable name folder)
 endfunction()
 
 ulna_test_executable(ulna_tests cpp/unit)
+ulna_test_executable(ulna_embedding_tests cpp/embedding)
+target_compile_options(ulna_embedding_tests PRIVATE -O0)
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  target_compile_definitions(ulna_embedding_tests PRIVATE ULNA_SANITIZED)
+endif()
 ulna_test_executable(ulna_kernel_tests cpp/kernels)
 target_link_libraries(ulna_kernel_tests PRIVATE ulna_conformance)
 

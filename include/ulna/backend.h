@@ -14,14 +14,13 @@
 
 #include "ulna/export.h"
 #include "ulna/graph.h"
+#include "ulna/memory.h"
 #include "ulna/profiler.h"
+#include "ulna/run_options.h"
 
 namespace ulna {
 
 class Backend;
-
-/// Scratch memory, and every tensor that Ulna allocates, starts on a multiple of this.
-inline constexpr size_t buffer_alignment = 64;
 
 /// What a backend keeps for one session, such as a device's arena and queue.
 class ULNA_API BackendState {
@@ -59,6 +58,14 @@ struct Buffers {
   /// Empty, or one for each input and then each output. Where it is not null, this backend's
   /// import_memory made it, and it takes the place of that port's address.
   std::span<const DeviceMemory* const> device_ports{};
+  const RunOptions* stoppable = nullptr;  ///< Set if the run may be cancelled, or has a deadline.
+
+  /// Call this between steps, on the thread that called `run`. It throws if the run is to stop.
+  void checkpoint() const {
+    if (stoppable != nullptr) [[unlikely]] {
+      stop_if_due(*stoppable);
+    }
+  }
 };
 
 /// Scratch memory that is in use from one step of an executable to another, both included.
@@ -95,6 +102,8 @@ struct CompileOptions {
   /// Off, a backend leaves out the fusions that only serve speed.
   bool optimize = true;
   Precision precision = Precision::float32;
+  /// For a backend to lay out its scratch memory with.
+  MemoryPlanner planner = plan_arena;
 };
 
 /// Consecutive nodes that one backend accepted, and would compile as one graph.

@@ -15,7 +15,9 @@
 #include "ulna/debug.h"
 #include "ulna/export.h"
 #include "ulna/graph.h"
+#include "ulna/memory.h"
 #include "ulna/profiler.h"
+#include "ulna/run_options.h"
 #include "ulna/tensor.h"
 #include "ulna/tensor_info.h"
 
@@ -52,6 +54,12 @@ struct Options {
   std::vector<Hint> hints{};                 ///< The first that fits a node counts.
   std::vector<CustomOperator> custom_operators{};
   DebugOptions debug{};
+  /// Gives the memory of sessions: their arenas, their state and their fresh outputs.
+  Allocator allocator{};
+  /// Sessions work in this, in turn with whatever else shares it, and have no arena of their own.
+  std::optional<Arena> arena{};
+  /// Takes the place of `plan_arena`. Each of its answers is validated.
+  MemoryPlanner planner{};
 };
 
 /// One node of a planned model, and where it runs.
@@ -83,31 +91,42 @@ struct PlanSummary {
 };
 
 class Program;
+class SessionPool;
+class SessionState;
 
 /// The working memory and the state for runs of one model. One thread may use it at a time.
 class ULNA_API Session {
  public:
-  Session(Session&&) noexcept;
-  Session& operator=(Session&&) noexcept;
-  ~Session();
+  Session(Session&&) noexcept = default;
+  Session& operator=(Session&&) noexcept = default;
 
   /// Takes inputs in the model's order, and returns fresh outputs in the model's order. Only the
   /// dtype and shape of an input count: its stored values have the model's quantisation. A run that
   /// fails leaves the state as it was.
-  std::vector<Tensor> run(std::span<const Tensor> inputs, Profiler* profiler = nullptr);
-  std::vector<Tensor> run(std::initializer_list<Tensor> inputs) {
-    return run(std::span(inputs.begin(), inputs.size()));
+  std::vector<Tensor> run(std::span<const Tensor> inputs, const RunOptions& options = {});
+  std::vector<Tensor> run(std::initializer_list<Tensor> inputs, const RunOptions& options = {}) {
+    return run(std::span(inputs.begin(), inputs.size()), options);
   }
+  std::vector<Tensor> run(std::span<const Tensor> inputs, Profiler* profiler) {
+    return run(inputs, {.profiler = profiler});
+  }
+
+  /// As `run`, but writes straight into the caller's tensors. Each needs its output's dtype and at
+  /// least as many elements, and must overlap no other tensor. Returns the types of what now lies
+  /// at their starts, valid until the session's next use. A run that fails may have written to
+  /// them.
+  std::span<const TensorType> run_into(std::span<const Tensor> inputs, std::span<Tensor> outputs,
+                                       const RunOptions& options = {});
 
   /// Returns the session to its state when new, which gives back its working memory.
   void reset();
 
  private:
   friend class Model;
-  struct State;
+  friend class Scheduler;
   explicit Session(std::shared_ptr<const Program> program);
 
-  std::unique_ptr<State> state_;
+  std::shared_ptr<SessionState> state_;
 };
 
 /// A loaded network. Copies share it, and every function is safe to call from many threads.
@@ -121,12 +140,15 @@ class ULNA_API Model {
   const Options& options() const;
   /// One of the backends in use, as for import_tensor. Throws Error for another name.
   std::shared_ptr<const Backend> backend(std::string_view name) const;
+  /// The bytes that it was read from. A network made with Builder has none.
+  std::span<const std::byte> file() const;
 
   /// As Session::run, in a session that the model keeps. A model with state keeps just one, so
   /// that two calls at once are an Error.
-  std::vector<Tensor> run(std::span<const Tensor> inputs) const;
-  std::vector<Tensor> run(std::initializer_list<Tensor> inputs) const {
-    return run(std::span(inputs.begin(), inputs.size()));
+  std::vector<Tensor> run(std::span<const Tensor> inputs, const RunOptions& options = {}) const;
+  std::vector<Tensor> run(std::initializer_list<Tensor> inputs,
+                          const RunOptions& options = {}) const {
+    return run(std::span(inputs.begin(), inputs.size()), options);
   }
 
   /// As Session::reset, for the state that `run` keeps.
@@ -139,16 +161,17 @@ class ULNA_API Model {
   PlanSummary plan(std::span<const Shape> input_shapes) const;
 
  private:
-  struct IdleSessions;
+  friend class Scheduler;
 
   std::shared_ptr<const Program> program_;
-  std::shared_ptr<IdleSessions> idle_;
+  std::shared_ptr<SessionPool> sessions_;
 };
 
 /// Maps a model file, which must not be overwritten in place while the model lives.
 ULNA_API Model load(const std::filesystem::path& path, const Options& options = {});
-/// Copies a model file's bytes.
-ULNA_API Model load(std::span<const std::byte> bytes, const Options& options = {});
+/// Copies a model file's bytes. If they came from `path`, external data is read from beside it.
+ULNA_API Model load(std::span<const std::byte> bytes, const Options& options = {},
+                    const std::filesystem::path& path = {});
 /// Prepares a network made with Builder.
 ULNA_API Model load(Graph graph, const Options& options = {});
 

@@ -6,3 +6,4 @@
 #include "ulna/model.h"
 #include "ulna/ops/control.h"
 #include "ulna/recurrent.h"
+#include "ulna/scheduler.h"

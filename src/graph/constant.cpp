@@ -7,6 +7,7 @@
 #include <mutex>
 #include <optional>
 
+#include "core/fork.h"
 #include "core/memory.h"
 #include "ulna/ops/layout.h"
 
@@ -92,6 +93,7 @@ std::vector<Constant> Constant::fold(const Op& op, std::span<const Constant> inp
   }
 
   State& origin = *largest->state_;
+  const ForkDelay delay;
   std::unique_lock lock(origin.mutex);
   std::erase_if(origin.folds, [](const auto& fold) { return fold.expired(); });
   for (const auto& fold : origin.folds) {
@@ -128,7 +130,7 @@ std::optional<Constant::Recipe> Constant::recipe() const {
 
 Tensor Constant::value() const {
   if (state_->kept) return *state_->kept;
-  const std::scoped_lock lock(state_->mutex);
+  const ForkSafeLock lock(state_->mutex);
   if (const auto storage = state_->computed.lock()) return {type(), storage.get(), storage};
   Tensor result = compute(state_->op.value(), state_->inputs, {&type(), 1}).front();
   state_->computed = result.storage();
@@ -137,7 +139,7 @@ Tensor Constant::value() const {
 
 std::shared_ptr<const void> Constant::derive_erased(
     const std::string& key, const std::function<std::shared_ptr<const void>()>& make) const {
-  const std::scoped_lock lock(state_->mutex);
+  const ForkSafeLock lock(state_->mutex);
   std::erase_if(state_->derived, [](const auto& entry) { return entry.second.expired(); });
   if (auto known = state_->derived[key].lock()) return known;
   // The result holds this constant, so that a later trace finds the same origin.

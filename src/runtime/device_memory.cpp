@@ -3,6 +3,7 @@
 #include <mutex>
 #include <unordered_map>
 
+#include "core/fork.h"
 #include "core/text.h"
 
 namespace ulna {
@@ -18,14 +19,14 @@ class Import {
       : backend_(std::move(backend)),
         staging_(type),
         memory_(backend_->import_memory(handle, type.bytes())) {
-    const std::scoped_lock lock(mutex);
+    const ForkSafeLock lock(mutex);
     table()[address()] = this;
     ++imported_tensor_count;
   }
   Import(const Import&) = delete;
   Import& operator=(const Import&) = delete;
   ~Import() {
-    const std::scoped_lock lock(mutex);
+    const ForkSafeLock lock(mutex);
     table().erase(address());
     --imported_tensor_count;
   }
@@ -33,7 +34,7 @@ class Import {
   /// Null for plain memory.
   static Import* at(const std::byte* address) {
     if (!any_imported_tensors()) return nullptr;
-    const std::scoped_lock lock(mutex);
+    const ForkSafeLock lock(mutex);
     const auto found = table().find(address);
     return found == table().end() ? nullptr : found->second;
   }

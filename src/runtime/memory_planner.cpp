@@ -5,7 +5,6 @@
 #include <numeric>
 
 #include "core/integers.h"
-#include "ulna/backend.h"
 
 namespace ulna {
 namespace {

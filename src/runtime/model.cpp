@@ -1,48 +1,21 @@
 #include "ulna/model.h"
 
-#include <mutex>
-
 #include "core/text.h"
-#include "runtime/program.h"
+#include "runtime/session_pool.h"
 
 namespace ulna {
 
-/// The sessions behind Model::run: as many as there have been callers at once.
-struct Model::IdleSessions {
-  Session take(const Model& model) {
-    const std::scoped_lock lock(mutex);
-    if (sessions.empty()) return model.session();
-    Session session = std::move(sessions.back());
-    sessions.pop_back();
-    return session;
-  }
-
-  void give_back(Session session) {
-    const std::scoped_lock lock(mutex);
-    sessions.push_back(std::move(session));
-  }
-
-  std::mutex mutex;
-  std::vector<Session> sessions;
-  std::optional<Session> stateful;  ///< Takes their place if the model has state.
-};
-
 Model::Model(std::shared_ptr<const Program> program)
-    : program_(std::move(program)), idle_(std::make_shared<IdleSessions>()) {
-  if (!program_->initial_state().empty()) idle_->stateful = session();
-}
+    : program_(std::move(program)), sessions_(std::make_shared<SessionPool>(program_)) {}
 
 std::span<const TensorInfo> Model::inputs() const { return program_->inputs(); }
 std::span<const TensorInfo> Model::outputs() const { return program_->outputs(); }
 const Options& Model::options() const { return program_->options(); }
+std::span<const std::byte> Model::file() const { return program_->file(); }
 Session Model::session() const { return Session(program_); }
 
-std::vector<Tensor> Model::run(std::span<const Tensor> inputs) const {
-  if (idle_->stateful) return idle_->stateful->run(inputs);
-  Session session = idle_->take(*this);
-  std::vector<Tensor> outputs = session.run(inputs);
-  idle_->give_back(std::move(session));
-  return outputs;
+std::vector<Tensor> Model::run(std::span<const Tensor> inputs, const RunOptions& options) const {
+  return SessionPool::Loan(*sessions_).session().run(inputs, options);
 }
 
 std::shared_ptr<const Backend> Model::backend(std::string_view name) const {
@@ -53,7 +26,7 @@ std::shared_ptr<const Backend> Model::backend(std::string_view name) const {
 }
 
 void Model::reset() const {
-  if (idle_->stateful) idle_->stateful->reset();
+  if (SessionState* session = sessions_->stateful()) session->reset();
 }
 
 PlanSummary Model::plan(std::span<const Shape> input_shapes) const {

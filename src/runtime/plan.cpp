@@ -39,7 +39,7 @@ Plan::Plan(Graph graph, std::span<const NamedBackend> backends, const Options& o
       partition(graph_, placements_, options.debug.watches_nodes());
   for (const Partition& part : partitions) parts_.push_back(compile(part, backends, options));
   std::vector<Location> locations = locate_ports();
-  lay_out_arena(partitions, locations);
+  lay_out_arena(partitions, locations, checked_planner(options.planner));
   for (size_t index = 0; index < parts_.size(); ++index) {
     Part& part = parts_[index];
     for (const Value input : partitions[index].inputs) {
@@ -58,7 +58,8 @@ Plan::Part Plan::compile(const Partition& partition, std::span<const NamedBacken
   if (partition.backend) {
     part.in_place = partition.backend->backend.get();
     part.executable = part.in_place->compile(
-        partition.graph, {options.threads, options.optimize, options.precision});
+        partition.graph,
+        {options.threads, options.optimize, options.precision, checked_planner(options.planner)});
   } else {
     auto loop =
         std::make_unique<CompiledLoop>(graph_.nodes()[partition.first_node], backends, options);
@@ -100,7 +101,8 @@ std::vector<Plan::Location> Plan::locate_ports() {
 
 // The arena holds the values that pass between parts, each part's scratch memory, and the table of
 // addresses that a part is called with.
-void Plan::lay_out_arena(std::span<const Partition> partitions, std::vector<Location>& locations) {
+void Plan::lay_out_arena(std::span<const Partition> partitions, std::vector<Location>& locations,
+                         const MemoryPlanner& planner) {
   const auto steps = static_cast<int>(parts_.size());
   std::vector<Block> blocks;
   size_t most_ports = 0;
@@ -122,7 +124,7 @@ void Plan::lay_out_arena(std::span<const Partition> partitions, std::vector<Loca
   }
   blocks.push_back({most_ports * sizeof(std::byte*), 0, steps});
 
-  const ArenaLayout layout = plan_arena(blocks);
+  const ArenaLayout layout = planner(blocks);
   for (int step = 0; step < steps; ++step) parts_[step].scratch_offset = layout.offsets[step];
   for (Value value{0}; value.id < std::ssize(locations); ++value.id) {
     Location& location = locations[value.id];
@@ -150,6 +152,7 @@ const std::byte* Plan::source(const Location& location, const Buffers& buffers) 
 }
 
 void Plan::run_parts(const Buffers& buffers, bool with_imports) const {
+  buffers.checkpoint();
   Buffers inner = buffers;
   std::byte* table = buffers.scratch + address_table_offset_;
   for (const Part& part : parts_) {

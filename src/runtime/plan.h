@@ -60,7 +60,8 @@ class Plan {
   std::vector<ScratchBlock> arena_blocks() const;
   Location hold(const Constant& constant);
   std::vector<Location> locate_ports();
-  void lay_out_arena(std::span<const Partition> partitions, std::vector<Location>& locations);
+  void lay_out_arena(std::span<const Partition> partitions, std::vector<Location>& locations,
+                     const MemoryPlanner& planner);
   const std::byte* source(const Location& location, const Buffers& buffers) const;
   static std::byte* destination(const Location& location, const Buffers& buffers);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "core/fork.h"
 #include "core/text.h"
 #include "graph/tracer.h"
 #include "runtime/route_tracer.h"
@@ -86,8 +87,9 @@ std::vector<TensorInfo> completed(std::vector<TensorInfo> tensors, std::string_v
 }
 
 Program::Program(std::unique_ptr<Source> source, std::vector<NamedBackend> backends,
-                 Options options)
-    : source_(std::move(source)),
+                 Options options, SharedBytes file)
+    : file_(std::move(file)),
+      source_(std::move(source)),
       backends_(std::move(backends)),
       options_(std::move(options)),
       inputs_(completed(source_->inputs(), "input")),
@@ -149,7 +151,7 @@ void Program::check_inputs(std::span<const Tensor> inputs) const {
 
 template <class Predicate>
 std::shared_ptr<const Route> Program::find_route(const Predicate& matches) const {
-  const std::scoped_lock lock(mutex_);
+  const ForkSafeLock lock(mutex_);
   const auto found = std::ranges::find_if(routes_, [&](const auto& one) { return matches(*one); });
   if (found == routes_.end()) return nullptr;
   std::rotate(routes_.begin(), found, found + 1);
@@ -163,7 +165,7 @@ std::shared_ptr<const Route> Program::add_route(Route start, Workspace* workspac
   auto route = std::make_shared<const Route>(complete_route(std::move(start), compiler, workspace));
   check_next_state(*route);
   std::shared_ptr<const Route> evicted = route;  // It is freed after the lock is.
-  const std::scoped_lock lock(mutex_);
+  const ForkSafeLock lock(mutex_);
   if (routes_.size() < max_cached_routes) routes_.emplace_back();
   routes_.back().swap(evicted);
   std::rotate(routes_.begin(), routes_.end() - 1, routes_.end());

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "core/memory.h"
 #include "graph/source.h"
 #include "runtime/stage.h"
 #include "ulna/model.h"
@@ -18,7 +19,8 @@ std::vector<TensorInfo> completed(std::vector<TensorInfo> tensors, std::string_v
 class Program {
  public:
   /// Plans for the default shapes, so that a faulty model of fixed shapes is refused here.
-  Program(std::unique_ptr<Source> source, std::vector<NamedBackend> backends, Options options);
+  Program(std::unique_ptr<Source> source, std::vector<NamedBackend> backends, Options options,
+          SharedBytes file = {});
 
   std::span<const TensorInfo> inputs() const {
     return std::span(inputs_).first(inputs_.size() - initial_state_.size());
@@ -28,6 +30,7 @@ class Program {
   std::span<const Tensor> initial_state() const { return initial_state_; }
   const Options& options() const { return options_; }
   std::span<const NamedBackend> backends() const { return backends_; }
+  std::span<const std::byte> file() const { return file_.bytes; }
 
   /// Throws Error unless the model takes so many inputs, of these dtypes.
   void check_inputs(std::span<const Tensor> inputs) const;
@@ -49,6 +52,7 @@ class Program {
   std::shared_ptr<const Route> find_route(const Predicate& matches) const;
   std::shared_ptr<const Route> add_route(Route start, Workspace* workspace) const;
 
+  SharedBytes file_;
   std::unique_ptr<Source> source_;
   std::vector<NamedBackend> backends_;
   Options options_;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "core/memory.h"
 #include "runtime/device_memory.h"
 
 namespace ulna {
@@ -56,19 +55,11 @@ PlanSummary Route::summary() const {
   return whole;
 }
 
-std::byte* Workspace::Buffer::at_least(size_t bytes) {
-  if (!memory_ || bytes > bytes_) {
-    memory_.reset();
-    memory_ = allocate_resident(bytes);
-    bytes_ = bytes;
-  }
-  return memory_.get();
-}
-
-void Workspace::begin(std::span<const Tensor> inputs, Profiler* profiler) {
+void Workspace::begin(std::span<const Tensor> inputs, const RunOptions& options) {
   slots_.clear();
   for (const Tensor& input : inputs) slots_.push_back(input.bytes());
-  profiler_ = profiler;
+  buffers_.profiler = options.profiler;
+  buffers_.stoppable = options.cancelled || options.deadline ? &options : nullptr;
 }
 
 const std::byte* Workspace::answer(const Stage& stage) {
@@ -76,7 +67,7 @@ const std::byte* Workspace::answer(const Stage& stage) {
     kept_.resize(std::max(kept_.size(), slots_.size() + stage.keeps.size()));
     outputs_.clear();
     for (const TensorType& type : stage.plan->output_types()) {
-      outputs_.push_back(kept_[slots_.size()].at_least(type.bytes()));
+      outputs_.push_back(kept_[slots_.size()].at_least(type.bytes(), options_->allocator));
       slots_.push_back(outputs_.back());
     }
     run(stage);
@@ -86,25 +77,29 @@ const std::byte* Workspace::answer(const Stage& stage) {
   return bytes;
 }
 
-std::vector<Tensor> Workspace::finish(const Stage& stage, std::span<Tensor> state) {
+void Workspace::finish(const Stage& stage, std::span<Tensor> outputs, std::span<Tensor> state) {
   const std::span<const TensorType> types = stage.plan.value().output_types();
-  std::vector<Tensor> outputs(types.begin(), types.end() - std::ssize(state));
   outputs_.clear();
   for (Tensor& output : outputs) outputs_.push_back(output.bytes());
   for (Tensor& next : state) {
     const TensorType& type = types[outputs_.size()];
-    if (next.shape() != type.shape) next = Tensor(type);
+    if (next.shape() != type.shape) next = allocate_tensor(type, options_->allocator);
     outputs_.push_back(next.bytes());
   }
   run(stage);
-  return outputs;
 }
 
 void Workspace::run(const Stage& stage) {
   const Plan& plan = stage.plan.value();
   inputs_.clear();
   for (const size_t slot : stage.reads) inputs_.push_back(slots_[slot]);
-  plan.run({inputs_, outputs_, arena_.at_least(plan.arena_bytes()), profiler_, &states_});
+  buffers_.states = &states_;
+  buffers_.inputs = inputs_;
+  buffers_.outputs = outputs_;
+  std::optional<ArenaTurn> turn;
+  buffers_.scratch = options_->arena ? turn.emplace(*options_->arena).at_least(plan.arena_bytes())
+                                     : arena_.at_least(plan.arena_bytes(), options_->allocator);
+  plan.run(buffers_);
 }
 
 }  // namespace ulna

@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "runtime/arena.h"
 #include "runtime/plan.h"
 
 namespace ulna {
@@ -47,33 +48,27 @@ struct Route {
 /// The memory in which one session runs stages. It grows to the largest need, and is then reused.
 class Workspace {
  public:
-  /// Starts a run. The inputs must outlive it.
-  void begin(std::span<const Tensor> inputs, Profiler* profiler);
+  /// The options, which say where memory comes from, must outlive it.
+  explicit Workspace(const Options& options) : options_(&options) {}
+
+  /// Starts a run. The arguments must outlive it.
+  void begin(std::span<const Tensor> inputs, const RunOptions& options);
   /// Runs a stage with a question, and returns the answer's bytes, which last to the run's end.
   const std::byte* answer(const Stage& stage);
-  /// Runs the last stage into fresh tensors, but for its last outputs, which go to `state`.
-  std::vector<Tensor> finish(const Stage& stage, std::span<Tensor> state);
+  /// Runs the last stage into `outputs`, but for its last results, which go to `state`.
+  void finish(const Stage& stage, std::span<Tensor> outputs, std::span<Tensor> state);
 
  private:
-  class Buffer {
-   public:
-    /// Growing loses the contents.
-    std::byte* at_least(size_t bytes);
-
-   private:
-    std::shared_ptr<std::byte> memory_;
-    size_t bytes_ = 0;
-  };
-
   void run(const Stage& stage);
 
+  const Options* options_;
   BackendStates states_;
-  Buffer arena_;
-  std::vector<Buffer> kept_;  // These two are by slot.
+  GrowingBuffer arena_;
+  std::vector<GrowingBuffer> kept_;  // These two are by slot.
   std::vector<const std::byte*> slots_;
-  std::vector<const std::byte*> inputs_;  // These two are the current plan's.
+  std::vector<const std::byte*> inputs_;  // These three are the current plan's.
   std::vector<std::byte*> outputs_;
-  Profiler* profiler_ = nullptr;
+  Buffers buffers_;
 };
 
 }  // namespace ulna

@@ -4,13 +4,15 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <chrono>
 #include <csignal>
 #include <cstdint>
 #include <new>
 #include <system_error>
-#include <thread>
+
+#include "runtime/cpu_quota.h"
 
 namespace ulna {
 namespace {
@@ -38,20 +40,41 @@ bool spin_until(const Condition& ready) {
   }
 }
 
+class SignalsBlocked {
+ public:
+  SignalsBlocked() {
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before_);
+  }
+  SignalsBlocked(const SignalsBlocked&) = delete;
+  SignalsBlocked& operator=(const SignalsBlocked&) = delete;
+  ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+
+ private:
+  sigset_t before_{};
+};
+
+constinit thread_local bool holds_claim = false;
+
 class Pool {
  public:
-  /// Returns false, having done nothing, if another job holds the pool.
+  void add_claims(int count) { claims_.fetch_add(count, std::memory_order_relaxed); }
+
+  /// Returns false, having done nothing, if another job holds the pool or other runs fill the CPUs.
   bool try_run(int count, int threads, Task task, const void* context) {
-    if (busy_.exchange(true, std::memory_order_acquire)) return false;
+    threads = fair_share(threads);
+    if (threads < 2 || busy_.exchange(true, std::memory_order_acquire)) return false;
     start_workers(threads - 1);
     task_ = task;
     context_ = context;
     count_ = count;
     unfinished_.store(count - 1, std::memory_order_relaxed);
     offer_.store({.unclaimed = count - 1, .threads = threads});
-    if (sleepers_.load() > 0) {
-      wake_ups_.fetch_add(1);
-      wake_ups_.notify_all();
+    for (int thread = 1; thread < threads; ++thread) {
+      if (asleep_[thread].load() != 0 && asleep_[thread].exchange(0) != 0) {
+        asleep_[thread].notify_one();
+      }
     }
     task(context, 0, 0);
     work(0);
@@ -72,18 +95,23 @@ class Pool {
     bool open_to(int thread) const { return unclaimed > 0 && thread < threads; }
   };
 
+  /// How many threads a job may have, once each other run has a CPU.
+  int fair_share(int wanted) {
+    const int claims = claims_.load(std::memory_order_relaxed);
+    const int others = claims > 0 && holds_claim ? claims - 1 : claims;
+    if (others == 0) return wanted;
+    if (cpus_.load(std::memory_order_relaxed) == 0) cpus_ = available_cpus();
+    return std::min(wanted, std::max(wanted, cpus_.load(std::memory_order_relaxed)) - others);
+  }
+
   void start_workers(int wanted) {
-    if (workers_ >= wanted) return;
-    sigset_t all;  // Signals are the application's, so workers take none.
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
     try {
-      for (; workers_ < wanted; ++workers_) std::thread(&Pool::serve, this, workers_ + 1).detach();
+      for (; workers_ < wanted; ++workers_) {
+        start_thread("ulna-worker", [this, thread = workers_ + 1] { serve(thread); }).detach();
+      }
     } catch (const std::system_error&) {
       workers_ = max_threads;  // The system allows no more; those that exist do the work.
     }
-    pthread_sigmask(SIG_SETMASK, &before, nullptr);
   }
 
   void work(int thread) {
@@ -96,17 +124,15 @@ class Pool {
   }
 
   [[noreturn]] void serve(int thread) {
-    pthread_setname_np(pthread_self(), "ulna-worker");
     const auto offered = [&] { return offer_.load().open_to(thread); };
     while (true) {
       if (spin_until(offered)) {
         work(thread);
         continue;
       }
-      sleepers_.fetch_add(1);
-      const int seen = wake_ups_.load();
-      if (!offered()) wake_ups_.wait(seen);
-      sleepers_.fetch_sub(1);
+      asleep_[thread].store(1);
+      if (!offered()) asleep_[thread].wait(1);
+      asleep_[thread].store(0);
     }
   }
 
@@ -118,12 +144,19 @@ class Pool {
 
   alignas(64) std::atomic<bool> busy_ = false;
   int workers_ = 0;
-  std::atomic<int> sleepers_ = 0;
-  std::atomic<int> wake_ups_ = 0;
+  std::atomic<int> claims_ = 0;
+  std::atomic<int> cpus_ = 0;  // Zero until two runs first meet.
+
+  alignas(64) std::array<std::atomic<int>, max_threads> asleep_{};  // By thread.
 };
 
 /// Has a trivial destructor, so workers may outlive `main`.
 constinit Pool pool;
+
+[[maybe_unused]] const int on_fork = pthread_atfork(nullptr, nullptr, [] {
+  new (&pool) Pool;
+  pool.add_claims(holds_claim ? 1 : 0);
+});
 
 }  // namespace
 
@@ -132,15 +165,30 @@ int available_cpus() {
   const bool known = sched_getaffinity(0, sizeof allowed, &allowed) == 0;
   const int count =
       known ? CPU_COUNT(&allowed) : static_cast<int>(std::thread::hardware_concurrency());
-  return std::clamp(count, 1, max_threads);
+  return std::clamp(std::min(count, cpu_quota("/").value_or(count)), 1, max_threads);
+}
+
+std::thread start_thread(const char* name, std::function<void()> work) {
+  const SignalsBlocked blocked;  // The thread inherits the mask.
+  return std::thread([name, work = std::move(work)] {
+    pthread_setname_np(pthread_self(), name);
+    work();
+  });
+}
+
+bool CpuClaim::claim() {
+  if (holds_claim) return false;
+  pool.add_claims(1);
+  return holds_claim = true;
+}
+
+void CpuClaim::release() {
+  holds_claim = false;
+  pool.add_claims(-1);
 }
 
 void run_tasks(int count, int threads, Task task, const void* context) {
-  if (count > 1 && threads > 1) {
-    [[maybe_unused]] static const int on_fork =
-        pthread_atfork(nullptr, nullptr, [] { new (&pool) Pool; });
-    if (pool.try_run(count, std::min(threads, count), task, context)) return;
-  }
+  if (count > 1 && pool.try_run(count, std::min(threads, count), task, context)) return;
   for (int index = 0; index < count; ++index) task(context, index, 0);
 }
 

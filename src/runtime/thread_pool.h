@@ -2,12 +2,36 @@
 // spin briefly after a job and then sleep. A forked child starts its own.
 #pragma once
 
+#include <functional>
+#include <thread>
+
 namespace ulna {
 
 inline constexpr int max_threads = 256;
 
-/// How many CPUs the process may run on.
+/// How many CPUs the process may use, by its affinity mask and its cgroups' quotas.
 int available_cpus();
+
+/// Starts a thread that takes no signals, as those are the application's.
+std::thread start_thread(const char* name, std::function<void()> work);
+
+/// Says that the calling thread is busy with a run, so that the jobs of other runs leave it a CPU.
+/// A thread counts once, however many it holds.
+class CpuClaim {
+ public:
+  explicit CpuClaim(bool wanted = true) : held_(wanted && claim()) {}
+  CpuClaim(const CpuClaim&) = delete;
+  CpuClaim& operator=(const CpuClaim&) = delete;
+  ~CpuClaim() {
+    if (held_) release();
+  }
+
+ private:
+  static bool claim();
+  static void release();
+
+  bool held_;
+};
 
 using Task = void (*)(const void* context, int index, int thread);
 

@@ -4,7 +4,6 @@
 
 #include "backends/cpu/bands.h"
 #include "core/text.h"
-#include "runtime/memory_planner.h"
 #include "runtime/thread_pool.h"
 
 namespace ulna::cpu {
@@ -53,7 +52,9 @@ struct CallList final : Executable {
     for (const std::byte* input : buffers.inputs) *port++ = reinterpret_cast<uintptr_t>(input);
     for (const std::byte* output : buffers.outputs) *port++ = reinterpret_cast<uintptr_t>(output);
 
+    const CpuClaim claim(is_long);
     for (const Job& job : jobs) {
+      if (is_long) buffers.checkpoint();
       const auto run_task = [&](int task, int thread) {
         Call call{.thread = thread,
                   .scratch = arena + job.scratch_offset + thread * job.thread_step,
@@ -95,6 +96,7 @@ struct CallList final : Executable {
   size_t table_bytes = 0;
   size_t arena_bytes = 0;
   std::vector<ScratchBlock> arena_blocks;
+  bool is_long = false;  // Whether it is worth stopping midway, and counting as a busy CPU.
 };
 
 /// Fills in a CallList from its layers.
@@ -102,6 +104,7 @@ class Assembler {
  public:
   Assembler(CallList& list, const Target& target, const CompileOptions& options)
       : list_(list),
+        planner_(options.planner),
         graph_(list.lowered.graph),
         flow_(list.lowered),
         chains_(choose_chains(flow_, target, options)),
@@ -112,6 +115,7 @@ class Assembler {
       schedules_.push_back(schedule_chain(flow_, chain));
       areas_.push_back(lay_out_thread_area(chain, schedules_.back()));
     }
+    list_.is_long = is_long();
     bind_ports();
     lay_out_arena();
     for (size_t index = 0; index < chains_.size(); ++index) add_job(index);
@@ -130,6 +134,18 @@ class Assembler {
     return first_port_base + graph_.inputs().size() + index;
   }
 
+  /// A layer that may fail has no estimate, so its size stands in for one.
+  bool is_long() const {
+    constexpr double long_cycles = 100'000;
+    double cycles = 0;
+    for (const Dataflow::Vertex& vertex : flow_.vertices) {
+      cycles += vertex.layer->cycles;
+      if (!vertex.layer->may_fail) continue;
+      for (const Operand& input : vertex.layer->inputs) cycles += graph_.type(input.value).bytes();
+    }
+    return cycles > long_cycles;
+  }
+
   /// Holds the ring of each layer, and then the scratch memory that they share.
   ArenaLayout lay_out_thread_area(const Chain& chain, const ChainSchedule& schedule) const {
     std::vector<Block> blocks;
@@ -143,7 +159,7 @@ class Assembler {
       scratch = std::max(scratch, vertex.layer->scratch_bytes);
     }
     blocks.push_back({scratch, chain.first, chain.last});
-    return chain.first == chain.last ? ArenaLayout{{0, 0}, scratch} : plan_arena(blocks);
+    return chain.first == chain.last ? ArenaLayout{{0, 0}, scratch} : planner_(blocks);
   }
 
   /// A layer writes straight into the output that is its whole result.
@@ -184,7 +200,7 @@ class Assembler {
     }
     for (const Port& output : graph_.outputs()) keep_until(output.value, steps);
 
-    arena_ = plan_arena(blocks);
+    arena_ = planner_(blocks);
     list_.arena_bytes = arena_.bytes;
     list_.arena_blocks.reserve(blocks.size());
     for (size_t index = 0; const Block& block : blocks) {
@@ -248,6 +264,7 @@ class Assembler {
   }
 
   CallList& list_;
+  const MemoryPlanner& planner_;
   const Graph& graph_;
   Dataflow flow_;
   std::vector<Chain> chains_;

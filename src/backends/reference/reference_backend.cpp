@@ -3,14 +3,13 @@
 #include <unordered_map>
 
 #include "core/text.h"
-#include "runtime/memory_planner.h"
 
 namespace ulna::reference {
 namespace {
 
 class ReferenceExecutable final : public Executable {
  public:
-  explicit ReferenceExecutable(const Graph& graph) : graph_(graph) {
+  ReferenceExecutable(const Graph& graph, const MemoryPlanner& planner) : graph_(graph) {
     std::vector<Block> blocks(graph.value_count());
     for (int step = 0; const Node& node : graph.nodes()) {
       for (const Value input : node.inputs) {
@@ -26,7 +25,7 @@ class ReferenceExecutable final : public Executable {
       ++step;
     }
     for (const Port& output : graph.outputs()) blocks[output.value.id].bytes = 0;
-    layout_ = plan_arena(blocks);
+    layout_ = planner(blocks);
     blocks_ = std::move(blocks);
   }
 
@@ -58,6 +57,7 @@ class ReferenceExecutable final : public Executable {
     std::vector<TensorView> inputs;
     std::vector<MutableTensorView> outputs;
     for (const Step* step = steps_.data(); const Node& node : graph_.nodes()) {
+      buffers.checkpoint();
       inputs.clear();
       outputs.clear();
       for (const Value v : node.inputs) inputs.emplace_back(graph_.type(v), sources[v.id]);
@@ -87,8 +87,8 @@ class ReferenceBackend final : public Backend {
   }
 
   std::unique_ptr<Executable> compile(const Graph& graph,
-                                      const CompileOptions& /*options*/) const override {
-    return std::make_unique<ReferenceExecutable>(graph);
+                                      const CompileOptions& options) const override {
+    return std::make_unique<ReferenceExecutable>(graph, options.planner);
   }
 };
 

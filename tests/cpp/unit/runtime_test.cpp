@@ -5,7 +5,6 @@
 #include "backends/reference/reference_backend.h"
 #include "graph/graph_source.h"
 #include "random.h"
-#include "runtime/memory_planner.h"
 #include "runtime/program.h"
 #include "runtime/thread_pool.h"
 #include "unit/support.h"
