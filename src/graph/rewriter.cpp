@@ -8,7 +8,7 @@
 
 namespace ulna {
 
-bool Rewriter::apply(Graph& graph, const Rule& rule) {
+ULNA_API bool Rewriter::apply(Graph& graph, const Rule& rule) {
   Rewriter rewriter;
   rewriter.uses_ = graph.count_uses();
   rewriter.graph_ = std::move(graph);

@@ -74,7 +74,7 @@ void Convert::evaluate(Inputs inputs, Outputs outputs) const {
   });
 }
 
-Tensor every_value(const ElementType& element) {
+ULNA_API Tensor every_value(const ElementType& element) {
   Tensor values({element.dtype, {value_count(element.dtype)}, element.quantization});
   const int64_t lowest = range_of(element.dtype).lowest;
   for_each_chunk({.count = values.type().elements()}, [&](Run run) {

@@ -4,6 +4,8 @@
 #include <bit>
 #include <cmath>
 
+#include "ulna/export.h"
+
 namespace ulna::ops::fixed {
 namespace {
 
@@ -58,7 +60,7 @@ Multiplier inverse_root(int32_t x) {
 
 }  // namespace
 
-Multiplier multiplier_of(float value, bool halves_up) {
+ULNA_API Multiplier multiplier_of(float value, bool halves_up) {
   int exponent = 0;
   const double mantissa = std::frexp(value, &exponent);
   return exponent < -31

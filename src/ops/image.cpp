@@ -83,7 +83,8 @@ void Pool::evaluate(Inputs inputs, Outputs outputs) const {
   });
 }
 
-ResizeTap resize_tap(const Resize& op, int64_t index, int64_t input_length, int64_t output_length) {
+ULNA_API ResizeTap resize_tap(const Resize& op, int64_t index, int64_t input_length,
+                              int64_t output_length) {
   const int64_t ends = op.align_corners && output_length > 1 ? 1 : 0;
   const float scale =
       static_cast<float>(input_length - ends) / static_cast<float>(output_length - ends);

@@ -137,7 +137,8 @@ void check_integer_cell(const Recurrent& op, InputTypes inputs, const Recurrence
 
 }  // namespace
 
-Recurrence::Recurrence(const Recurrent& op, InputTypes inputs) : gates(op.cell.gate_count()) {
+ULNA_API Recurrence::Recurrence(const Recurrent& op, InputTypes inputs)
+    : gates(op.cell.gate_count()) {
   const Shape& sums = op.find(inputs, Role::sums)->shape;
   const TensorType& hidden = *op.find(inputs, Role::hidden);
   steps = sums[0];

@@ -217,7 +217,7 @@ void Scan::evaluate(Inputs inputs, Outputs outputs) const {
   });
 }
 
-int32_t softmax_weight(int64_t distance, float scale, float beta) {
+ULNA_API int32_t softmax_weight(int64_t distance, float scale, float beta) {
   const double weight = portable::exp(softmax_logit(distance, scale, beta));
   return static_cast<int32_t>(std::nearbyint(weight * softmax_unit));
 }

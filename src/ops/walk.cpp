@@ -40,7 +40,7 @@ void Walk::next_row(Dims& index, std::array<int64_t, max_operands>& row_starts) 
   }
 }
 
-Dims broadcast_strides(const Shape& from, int rank) {
+ULNA_API Dims broadcast_strides(const Shape& from, int rank) {
   const Dims dense = dense_strides(from);
   Dims strides = Dims::filled(rank - from.rank(), 0);
   for (int axis = 0; axis < from.rank(); ++axis) {

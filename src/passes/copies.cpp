@@ -6,7 +6,7 @@
 
 namespace ulna::passes {
 
-ops::Copy with_merged_axes(const ops::Copy& copy) {
+ULNA_API ops::Copy with_merged_axes(const ops::Copy& copy) {
   ops::Copy merged{.offset = copy.offset};
   for (int axis = 0; axis < copy.shape.rank(); ++axis) {
     const int64_t length = copy.shape[axis];
@@ -22,7 +22,7 @@ ops::Copy with_merged_axes(const ops::Copy& copy) {
   return merged;
 }
 
-bool only_reshapes(const ops::Copy& copy, int64_t elements) {
+ULNA_API bool only_reshapes(const ops::Copy& copy, int64_t elements) {
   const Dims strides = with_merged_axes(copy).strides;
   return copy.shape.product() == elements && (strides.empty() || strides == Dims{1});
 }

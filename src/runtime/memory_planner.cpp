@@ -53,7 +53,7 @@ class LifetimeIndex {
 }  // namespace
 
 // Largest first, each into the lowest gap that the blocks alive with it leave.
-ArenaLayout plan_arena(std::span<const Block> blocks) {
+ULNA_API ArenaLayout plan_arena(std::span<const Block> blocks) {
   ArenaLayout layout{.offsets = std::vector<size_t>(blocks.size(), unplaced)};
   const auto padded = [&](size_t index) { return round_up(blocks[index].bytes, buffer_alignment); };
   const auto offset_of = [&](size_t index) { return layout.offsets[index]; };
