@@ -101,4 +101,26 @@ Tensor view_as_tensor(nb::handle value, const TensorInfo& input, std::vector<nb:
           PyArray_DATA(array)};
 }
 
+Tensor view_in_place(nb::handle value, const TensorInfo& info, bool writes) {
+  const bool fits = is_array(value) && PyArray_ISCARRAY_RO(as_array(value)) &&
+                    (!writes || PyArray_ISWRITEABLE(as_array(value)));
+  require(
+      fits,
+      "to be bound, {} '{}' must be a {}NumPy array that is dense, aligned and in the machine's "
+      "byte order, as np.empty makes",
+      writes ? "output" : "input", info.name, writes ? "writable " : "");
+  std::vector<nb::object> no_copies;
+  return view_as_tensor(value, info, no_copies);
+}
+
+nb::object view_start(nb::handle array, const Shape& shape) {
+  PyArray_Descr* descriptor = PyArray_DESCR(as_array(array));
+  Py_INCREF(descriptor);
+  nb::object view =
+      checked(PyArray_NewFromDescr(&PyArray_Type, descriptor, shape.rank(), shape.begin(), nullptr,
+                                   PyArray_DATA(as_array(array)), NPY_ARRAY_CARRAY, nullptr));
+  if (PyArray_SetBaseObject(as_array(view), array.inc_ref().ptr()) != 0) throw nb::python_error();
+  return view;
+}
+
 }  // namespace ulna::python

@@ -27,4 +27,10 @@ nb::object to_numpy(const Tensor& tensor);
 /// that takes a dense, aligned copy in the machine's byte order, the copy is added to `copies`.
 Tensor view_as_tensor(nb::handle value, const TensorInfo& input, std::vector<nb::object>& copies);
 
+/// As `view_as_tensor`, for an array that later runs read, or write, where it lies.
+Tensor view_in_place(nb::handle value, const TensorInfo& info, bool writes);
+
+/// The first elements of a dense array, which has enough of them, in another shape.
+nb::object view_start(nb::handle array, const Shape& shape);
+
 }  // namespace ulna::python

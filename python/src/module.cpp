@@ -11,49 +11,40 @@
 #include <memory>
 
 #include "arrays.h"
+#include "core/text.h"
 #include "describe.h"
-#include "signature.h"
+#include "embedding.h"
 #include "ulna/error.h"
 #include "ulna/model.h"
 
 namespace ulna::python {
 namespace {
 
-/// What a Python Model or Session holds.
-template <class Runner>
-struct Bound {
-  Runner runner;
-  std::shared_ptr<const Signature> signature;
-};
-
-PyObject* error_type = nullptr;  // Lives as long as the process.
-
-/// Sets Python's error from an Error, and rethrows anything else.
-void translate_error(const std::exception_ptr& thrown, void* /*payload*/ = nullptr) {
-  try {
-    std::rethrow_exception(thrown);
-  } catch (const Error& error) {
-    PyErr_SetObject(error_type, decode(error.what()).ptr());
+/// Takes the names of a call's keyword arguments, or null, and their values.
+nb::handle find_timeout(PyObject* names, PyObject* const* values) {
+  if (names == nullptr) return Py_None;
+  for (const nb::handle name : nb::handle(names)) {
+    if (!name.equal(nb::str("timeout"))) {
+      fail("run has no argument {}; give inputs by name in one dict", nb::repr(name).c_str());
+    }
   }
-}
-
-template <class Function>
-auto without_gil(Function function) {
-  const nb::gil_scoped_release released;
-  return function();
+  return values[0];
 }
 
 /// `run` is a plain CPython method, which the interpreter calls directly. nanobind's dispatcher
 /// would pack the arguments into a tuple, at a cost that shows on the smallest models.
 template <class Runner>
-PyObject* run(PyObject* self, PyObject* const* arguments, Py_ssize_t count) noexcept {
+PyObject* run(PyObject* self, PyObject* const* arguments, Py_ssize_t count,
+              PyObject* names) noexcept {
   try {
     if (!nb::inst_ready(self)) throw Error("models come from ulna.load, and sessions from a model");
     Bound<Runner>& bound = *nb::inst_ptr<Bound<Runner>>(self);
+    const nb::handle timeout = find_timeout(names, arguments + count);
     std::vector<nb::object> held;
     const std::vector<Tensor> inputs =
         bound.signature->tensors({arguments, arguments + count}, held);
-    const std::vector<Tensor> outputs = without_gil([&] { return bound.runner.run(inputs); });
+    const std::vector<Tensor> outputs = run_interruptibly(
+        timeout, [&](const RunOptions& options) { return bound.runner.run(inputs, options); });
     return bound.signature->results(outputs).release().ptr();
   } catch (nb::python_error& error) {
     error.restore();
@@ -72,21 +63,22 @@ nb::class_<Bound<Runner>> bind_runner(const nb::module_& module, const char* nam
                                       const char* doc) {
   static std::array<PyMethodDef, 2> methods = {
       {{"run", reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(run<Runner>)),
-        METH_FASTCALL,
-        "run($self, /, *inputs)\n--\n\n"
+        METH_FASTCALL | METH_KEYWORDS,
+        "run($self, /, *inputs, timeout=None)\n--\n\n"
         "Takes arrays in the model's order, or one dict by name. Returns a dict from each\n"
-        "output's name to a fresh array, in the model's order. The GIL is released meanwhile."}}};
+        "output's name to a fresh array, in the model's order. The GIL is released meanwhile.\n"
+        "Raises TimedOut if it takes more than `timeout` seconds."}}};
   static std::array<PyType_Slot, 2> slots = {{{Py_tp_methods, methods.data()}}};
   return nb::class_<Bound<Runner>>(module, name, doc, nb::type_slots(slots.data()));
 }
 
-Model load_source(nb::handle source, const Options& options) {
+Model load_source(nb::handle source, const Options& options, const std::filesystem::path& origin) {
   if (PyObject_CheckBuffer(source.ptr()) != 0) {
     Py_buffer buffer;
     if (PyObject_GetBuffer(source.ptr(), &buffer, PyBUF_SIMPLE) != 0) throw nb::python_error();
     const std::unique_ptr<Py_buffer, void (*)(Py_buffer*)> release(&buffer, PyBuffer_Release);
     const std::span bytes(static_cast<const std::byte*>(buffer.buf), buffer.len);
-    return without_gil([&] { return ulna::load(bytes, options); });
+    return without_gil([&] { return ulna::load(bytes, options, origin); });
   }
   std::filesystem::path path;
   if (!nb::try_cast(source, path)) throw nb::type_error("a model is loaded from a path or bytes");
@@ -109,7 +101,8 @@ Tie to_tie(nb::handle output, nb::handle target, std::vector<nb::object>& held) 
 Bound<Model> load(nb::handle source, std::optional<int> threads,
                   std::optional<std::vector<std::string>> backends, bool optimize,
                   const std::optional<nb::dict>& ties, std::optional<std::string> signature,
-                  const std::string& precision,
+                  const Arena* arena, const std::optional<nb::callable>& planner,
+                  const std::optional<std::filesystem::path>& path, const std::string& precision,
                   std::optional<std::map<std::string, BackendOptions>> backend_options) {
   Options options{.optimize = optimize, .signature = std::move(signature).value_or("")};
   options.precision = parse_precision(precision);
@@ -120,7 +113,9 @@ Bound<Model> load(nb::handle source, std::optional<int> threads,
   for (const auto [output, target] : ties ? *ties : nb::dict()) {
     options.ties.push_back(to_tie(output, target, held));
   }
-  const Model model = load_source(source, options);
+  if (arena != nullptr) options.arena = *arena;
+  if (planner) options.planner = to_planner(*planner);
+  const Model model = load_source(source, options, path.value_or(""));
   return {model, std::make_shared<const Signature>(model)};
 }
 
@@ -139,12 +134,14 @@ nb::dict list_backends() {
   return descriptions;
 }
 
-void bind_classes(const nb::module_& module) {
-  bind_runner<Session>(module, "Session",
-                       "The memory and state for runs of one model, for one thread at a time.")
-      .def(
-          "reset", [](Bound<Session>& session) { session.runner.reset(); },
-          "Returns the session to its state when new.");
+void bind_classes(nb::module_& module) {
+  auto session_class =
+      bind_runner<Session>(module, "Session",
+                           "The memory and state for runs of one model, for one thread at a time.")
+          .def(
+              "reset", [](Bound<Session>& session) { session.runner.reset(); },
+              "Returns the session to its state when new.");
+  bind_memory(module, session_class);
 
   bind_runner<Model>(module, "Model", "A loaded network, which many threads may use at once.")
       .def_prop_ro("inputs",
@@ -163,6 +160,11 @@ void bind_classes(const nb::module_& module) {
       .def(
           "reset", [](const Bound<Model>& model) { model.runner.reset(); },
           "Returns the state that `run` keeps to its start.")
+      .def_rw("_recipe", &Bound<Model>::recipe)
+      .def("_file",
+           [](const Bound<Model>& model) {
+             return nb::bytes(model.runner.file().data(), model.runner.file().size());
+           })
       .def("plan", plan,
            "Says which backend runs each node. Takes shapes in the model's order, or one dict by\n"
            "name; inputs without one have their default shape.");
@@ -178,22 +180,22 @@ NB_MODULE(_core, module) {
   import_numpy();
   nb::set_leak_warnings(false);  // A daemon thread may rightly hold a model at exit.
 
-  error_type = PyErr_NewExceptionWithDoc("ulna.Error", "Any refusal or failure.", nullptr, nullptr);
-  if (error_type == nullptr) throw nb::python_error();
-  module.attr("Error") = nb::handle(error_type);
-  nb::register_exception_translator(translate_error);
-
+  bind_errors(module);
   bind_classes(module);
+  bind_scheduling(module);
   module.attr("__version__") = decode(ulna::version());
   module.def(
       "load", load, "source"_a, nb::kw_only(), "threads"_a = nb::none(), "backends"_a = nb::none(),
       "optimize"_a = true, "ties"_a = nb::none(), "signature"_a = nb::none(),
+      "arena"_a = nb::none(), "planner"_a = nb::none(), "path"_a = nb::none(),
       "precision"_a = "float32", "backend_options"_a = nb::none(),
       "Loads a model from a path or from a file's bytes.\n\n"
       "`threads` is the most that one run uses; the default is one for each usable CPU.\n"
       "Each node goes to the first of `backends` that accepts it. With `optimize` off, the\n"
       "graph runs as imported. `ties` maps an output to the input that it feeds in the next\n"
       "run, or to (input, initial value). `signature` picks one of a TFLite model's.\n"
+      "Models that are given one `arena` share their working memory. `planner` takes the place of\n"
+      "`plan_arena`. If bytes came from `path`, external data is read from beside it.\n"
       "`precision` lets backends multiply float32 values in \"bfloat16\" or \"float16\".\n"
       "`backend_options` maps a backend's name to its settings, whose values are strings.");
   module.def("backends", list_backends, "Each backend's name, and what it runs on here.");

@@ -38,6 +38,24 @@ Shape to_shape(nb::handle lengths) {
   return shape;
 }
 
+std::vector<nb::object> in_order(nb::handle arrays, std::span<const nb::str> names,
+                                 std::string_view kind) {
+  const bool by_name = nb::hasattr(arrays, "keys");
+  const bool is_list = nb::isinstance<nb::list>(arrays) || nb::isinstance<nb::tuple>(arrays);
+  bool fits = (by_name || is_list) && nb::len(arrays) == names.size();
+  std::string listed;
+  for (const nb::str& name : names) {
+    append_item(listed, nb::repr(name).c_str());
+    if (fits && by_name) fits = PySequence_Contains(arrays.ptr(), name.ptr()) == 1;
+  }
+  require(fits, "the {} must be a list or a dict with one array for each of [{}]", kind, listed);
+  std::vector<nb::object> ordered;
+  for (const nb::str& name : names) {
+    ordered.push_back(by_name ? nb::object(arrays[name]) : nb::object(arrays[ordered.size()]));
+  }
+  return ordered;
+}
+
 }  // namespace
 
 Signature::Signature(Model model)
@@ -90,6 +108,14 @@ nb::dict Signature::results(std::span<const Tensor> outputs) const {
     }
   }
   return results;
+}
+
+std::vector<nb::object> Signature::input_arrays(nb::handle arrays) const {
+  return in_order(arrays, input_names_, "inputs");
+}
+
+std::vector<nb::object> Signature::output_arrays(nb::handle arrays) const {
+  return in_order(arrays, output_names_, "outputs");
 }
 
 std::vector<nb::object> Signature::look_up(nb::handle mapping) const {

@@ -26,6 +26,12 @@ class Signature {
   std::vector<Shape> shapes(Arguments arguments) const;
   nb::dict results(std::span<const Tensor> outputs) const;
 
+  /// Both take a list in the model's order, or a mapping by name, and give the arrays in order.
+  std::vector<nb::object> input_arrays(nb::handle arrays) const;
+  std::vector<nb::object> output_arrays(nb::handle arrays) const;
+  const Model& model() const { return model_; }
+  nb::handle output_name(size_t index) const { return output_names_[index]; }
+
  private:
   /// The value of each input, or null where the mapping has none.
   std::vector<nb::object> look_up(nb::handle mapping) const;

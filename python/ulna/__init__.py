@@ -4,20 +4,43 @@ model = ulna.load("net.tflite")
 outputs = model.run(x)
 """
 
-from ulna._core import Error, Model, Session, __version__, backends, load
+from ulna._core import (
+    Arena,
+    Binding,
+    Error,
+    Model,
+    Session,
+    TimedOut,
+    __version__,
+    backends,
+    largest_live_set,
+    plan_arena,
+    validate_layout,
+)
+from ulna._pickling import load
 from ulna._records import Metadata, Plan, PlannedNode, Quantization, TensorInfo, TensorType
+from ulna._scheduling import Future, RunTimes, Scheduler
 
 __all__ = [
+    "Arena",
+    "Binding",
     "Error",
+    "Future",
     "Metadata",
     "Model",
     "Plan",
     "PlannedNode",
     "Quantization",
+    "RunTimes",
+    "Scheduler",
     "Session",
     "TensorInfo",
     "TensorType",
+    "TimedOut",
     "__version__",
     "backends",
+    "largest_live_set",
     "load",
+    "plan_arena",
+    "validate_layout",
 ]

@@ -1,4 +1,4 @@
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
 from typing import Any, Literal, TypeAlias, overload
 
@@ -7,12 +7,17 @@ from numpy.typing import ArrayLike, NDArray
 from ulna._records import Plan, TensorInfo
 
 _Outputs: TypeAlias = dict[str, NDArray[Any]]
+_Arrays: TypeAlias = Sequence[NDArray[Any]] | Mapping[str, NDArray[Any]]
+_Block: TypeAlias = tuple[int, int, int]
 
 __version__: str
 
 class Error(Exception): ...
+class TimedOut(Error, TimeoutError): ...
 
 class Model:
+    _recipe: dict[str, Any]
+    def _file(self) -> bytes: ...
     @property
     def inputs(self) -> tuple[TensorInfo, ...]: ...
     @property
@@ -20,9 +25,11 @@ class Model:
     @property
     def threads(self) -> int: ...
     @overload
-    def run(self, inputs: Mapping[str, ArrayLike], /) -> _Outputs: ...
+    def run(
+        self, inputs: Mapping[str, ArrayLike], /, *, timeout: float | None = None
+    ) -> _Outputs: ...
     @overload
-    def run(self, /, *inputs: ArrayLike) -> _Outputs: ...
+    def run(self, /, *inputs: ArrayLike, timeout: float | None = None) -> _Outputs: ...
     def reset(self) -> None: ...
     def session(self) -> Session: ...
     @overload
@@ -32,11 +39,39 @@ class Model:
 
 class Session:
     @overload
-    def run(self, inputs: Mapping[str, ArrayLike], /) -> _Outputs: ...
+    def run(
+        self, inputs: Mapping[str, ArrayLike], /, *, timeout: float | None = None
+    ) -> _Outputs: ...
     @overload
-    def run(self, /, *inputs: ArrayLike) -> _Outputs: ...
+    def run(self, /, *inputs: ArrayLike, timeout: float | None = None) -> _Outputs: ...
     def reset(self) -> None: ...
+    def bind(self, inputs: _Arrays, outputs: _Arrays) -> Binding: ...
 
+class Binding:
+    def run(self, *, timeout: float | None = None) -> _Outputs: ...
+
+class Arena:
+    @property
+    def bytes(self) -> int: ...
+
+class _Run:
+    def cancel(self) -> None: ...
+
+class _Workers:
+    def __init__(self, count: int, /) -> None: ...
+    def submit(
+        self,
+        target: Model | Session,
+        inputs: tuple[object, ...],
+        priority: int,
+        timeout: float | None,
+        on_finish: Callable[..., None],
+    ) -> _Run: ...
+
+def _wait_for_callbacks() -> None: ...
+def plan_arena(blocks: Sequence[_Block]) -> list[int]: ...
+def validate_layout(blocks: Sequence[_Block], offsets: Sequence[int]) -> None: ...
+def largest_live_set(blocks: Sequence[_Block]) -> int: ...
 def load(
     source: str | PathLike[str] | bytes | bytearray | memoryview,
     *,
@@ -45,6 +80,9 @@ def load(
     optimize: bool = True,
     ties: dict[str, str] | dict[str, str | tuple[str, ArrayLike]] | None = None,
     signature: str | None = None,
+    arena: Arena | None = None,
+    planner: Callable[[list[_Block]], Sequence[int]] | None = None,
+    path: str | PathLike[str] | None = None,
     precision: Literal["float32", "bfloat16", "float16"] = "float32",
     backend_options: Mapping[str, Mapping[str, str]] | None = None,
 ) -> Model: ...

@@ -2,6 +2,7 @@
 #include <memory>
 #include <mutex>
 
+#include "core/fork.h"
 #include "ulna/debug.h"
 
 namespace ulna {
@@ -18,7 +19,7 @@ constinit std::shared_ptr<const LogSink> current_sink;
 void set_log_sink(LogSink sink, LogLevel least) {
   // The old sink is freed after the lock is.
   auto other = sink ? std::make_shared<const LogSink>(std::move(sink)) : nullptr;
-  const std::scoped_lock lock(sink_mutex);
+  const ForkSafeLock lock(sink_mutex);
   least_level = other ? static_cast<int>(least) : nothing_logged;
   current_sink.swap(other);
 }
@@ -27,9 +28,10 @@ bool is_logged(LogLevel level) { return static_cast<int>(level) >= least_level; 
 
 void log_message(LogLevel level, std::string_view message) {
   if (!is_logged(level)) return;
-  std::unique_lock lock(sink_mutex);
-  const std::shared_ptr<const LogSink> sink = current_sink;
-  lock.unlock();
+  const std::shared_ptr<const LogSink> sink = [] {
+    const ForkSafeLock lock(sink_mutex);
+    return current_sink;
+  }();
   if (sink) (*sink)(level, message);
 }
 

@@ -48,8 +48,8 @@ void Submission::end_with(const Work& work) noexcept {
   result_.finished = Clock::now();
   if (result_.started == Clock::time_point{}) result_.started = result_.finished;
   if (request_.on_finish) request_.on_finish(result_);
-  request_ = {};
   target_ = {};
+  request_ = {};
   const std::scoped_lock lock(mutex_);
   ready_ = true;
   became_ready_.notify_all();

@@ -198,9 +198,11 @@ def test_two_threads_in_one_session_is_an_error():
 
 def test_the_stub_matches_the_module():
     def compare(definitions, namespace):
-        names = {node.name for node in definitions if hasattr(node, "name")}
+        names = {node.name for node in definitions if getattr(node, "name", "_")[0] != "_"}
         assert names == {name for name in vars(namespace) if not name.startswith("_")}
         for node in definitions:
+            if getattr(node, "name", None) not in names:
+                continue
             if isinstance(node, ast.ClassDef):
                 compare(node.body, getattr(namespace, node.name))
             elif isinstance(node, ast.FunctionDef) and namespace is ulna._core:

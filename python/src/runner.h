@@ -1,0 +1,60 @@
+// What the functions that run a model from Python share.
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include <chrono>
+#include <memory>
+#include <optional>
+
+#include "signature.h"
+#include "ulna/model.h"
+
+namespace ulna::python {
+
+/// What a Python Model or Session holds.
+template <class Runner>
+struct Bound {
+  Runner runner;
+  std::shared_ptr<const Signature> signature;
+  nb::object recipe = nb::none();  ///< How a model was loaded, for pickling it.
+};
+
+template <class Function>
+auto without_gil(Function function) {
+  const nb::gil_scoped_release released;
+  return function();
+}
+
+/// Adds Error and its subclasses to the module.
+void bind_errors(const nb::module_& module);
+/// Sets Python's error from an Error, and rethrows anything else.
+void translate_error(const std::exception_ptr& thrown, void* payload = nullptr);
+
+/// Takes None, or seconds from now.
+std::optional<RunOptions::Clock::time_point> to_deadline(nb::handle timeout);
+
+/// Lets Python's signal handlers run now and then while the GIL is released.
+class SignalWatch {
+ public:
+  /// Returns whether a handler raised an exception, which is then Python's current error.
+  bool poll();
+
+ private:
+  std::chrono::nanoseconds next_{};
+};
+
+/// Calls `run(options)` without the GIL. The timeout, or Ctrl-C, stops it.
+template <class Run>
+auto run_interruptibly(nb::handle timeout, const Run& run) {
+  SignalWatch watch;
+  const RunOptions options{to_deadline(timeout), [&watch] { return watch.poll(); }};
+  try {
+    return without_gil([&] { return run(options); });
+  } catch (const Cancelled&) {
+    if (PyErr_Occurred() != nullptr) throw nb::python_error();
+    throw;
+  }
+}
+
+}  // namespace ulna::python
