@@ -1,6 +1,6 @@
 #include "backends/cpu/isa.h"
 
-#include <unistd.h>
+#include <sys/auxv.h>
 
 #include <cstdlib>
 
@@ -15,11 +15,12 @@
   extern const ProductKernels byte_products;  \
   }
 
-/// A set that only adds integer instructions takes its other kernels from `base`.
-#define ULNA_TARGET(isa, base)                                                                     \
-  Target {                                                                                         \
-    #isa, &base::vector_kernels, &base::cell_kernels, &base::float_products, &isa::short_products, \
-        &isa::byte_products                                                                        \
+/// A set that only adds integer instructions takes its other kernels from `base`, and its 16-bit
+/// products from `shorts`.
+#define ULNA_TARGET(isa, base, shorts)                                                          \
+  Target {                                                                                      \
+    system_topology(), #isa, &base::vector_kernels, &base::cell_kernels, &base::float_products, \
+        &shorts::short_products, &isa::byte_products                                            \
   }
 
 namespace ulna::cpu {
@@ -32,6 +33,8 @@ ULNA_DECLARE_KERNELS(avx512)
 ULNA_DECLARE_KERNELS(avx512_vnni)
 #else
 ULNA_DECLARE_KERNELS(neon)
+ULNA_DECLARE_KERNELS(neon_dot)
+ULNA_DECLARE_KERNELS(neon_i8mm)
 #endif
 
 namespace {
@@ -45,22 +48,25 @@ std::vector<Target> supported_targets() {
   const bool has_avx512 = has_avx2 && ULNA_HAS("avx512f") && ULNA_HAS("avx512vl") &&
                           ULNA_HAS("avx512dq") && ULNA_HAS("avx512bw");
   std::vector<Target> targets;
-  if (ULNA_HAS("ssse3")) targets.push_back(ULNA_TARGET(ssse3, ssse3));
-  if (has_avx2) targets.push_back(ULNA_TARGET(avx2, avx2));
-  if (has_avx2 && ULNA_HAS("avxvnni")) targets.push_back(ULNA_TARGET(avx2_vnni, avx2));
-  if (has_avx512) targets.push_back(ULNA_TARGET(avx512, avx512));
-  if (has_avx512 && ULNA_HAS("avx512vnni")) targets.push_back(ULNA_TARGET(avx512_vnni, avx512));
+  if (ULNA_HAS("ssse3")) targets.push_back(ULNA_TARGET(ssse3, ssse3, ssse3));
+  if (has_avx2) targets.push_back(ULNA_TARGET(avx2, avx2, avx2));
+  if (has_avx2 && ULNA_HAS("avxvnni")) targets.push_back(ULNA_TARGET(avx2_vnni, avx2, avx2_vnni));
+  if (has_avx512) targets.push_back(ULNA_TARGET(avx512, avx512, avx512));
+  if (has_avx512 && ULNA_HAS("avx512vnni"))
+    targets.push_back(ULNA_TARGET(avx512_vnni, avx512, avx512_vnni));
   return targets;
 #undef ULNA_HAS
 #else
-  return {ULNA_TARGET(neon, neon)};
+  const auto has = [](unsigned long word, unsigned long bits) {
+    return (getauxval(word) & bits) == bits;
+  };
+  const bool has_dot = has(AT_HWCAP, HWCAP_ASIMDDP | HWCAP_ASIMDHP | HWCAP_FPHP | HWCAP_ASIMDRDM);
+  const bool has_i8mm = has_dot && has(AT_HWCAP2, HWCAP2_I8MM | HWCAP2_BF16);
+  std::vector<Target> targets = {ULNA_TARGET(neon, neon, neon)};
+  if (has_dot) targets.push_back(ULNA_TARGET(neon_dot, neon, neon));
+  if (has_i8mm) targets.push_back(ULNA_TARGET(neon_i8mm, neon, neon));
+  return targets;
 #endif
-}
-
-/// Where the system does not know, a size that few cores fall short of.
-size_t cache_bytes(int level, size_t assumed) {
-  const long known = sysconf(level);
-  return known > 0 ? static_cast<size_t>(known) : assumed;
 }
 
 }  // namespace
@@ -83,10 +89,6 @@ Target choose_target() {
   require(!names.empty(), "the cpu backend needs SSSE3, which this CPU lacks; use \"reference\"");
   require(chosen.vectors != nullptr, "ULNA_ISA is \"{}\", but this CPU runs only {}", forced,
           names);
-  static const size_t l1_bytes = cache_bytes(_SC_LEVEL1_DCACHE_SIZE, size_t{32} << 10);
-  static const size_t l2_bytes = cache_bytes(_SC_LEVEL2_CACHE_SIZE, size_t{256} << 10);
-  chosen.l1_bytes = l1_bytes;
-  chosen.l2_bytes = l2_bytes;
   return chosen;
 }
 

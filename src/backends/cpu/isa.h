@@ -5,21 +5,20 @@
 #include <vector>
 
 #include "backends/cpu/kernels/kernels.h"
+#include "backends/cpu/topology.h"
 
 namespace ulna::cpu {
 
 struct CellKernels;
 
 /// The machine that layers are compiled for.
-struct Target {
+struct Target : Topology {
   std::string_view isa;
   const VectorKernels* vectors = nullptr;
   const CellKernels* cells = nullptr;
   const ProductKernels* float_products = nullptr;
   const ProductKernels* short_products = nullptr;
   const ProductKernels* byte_products = nullptr;
-  size_t l1_bytes = 0;
-  size_t l2_bytes = 0;
 
   int64_t lanes() const { return vectors->lanes; }
   const ProductKernels& products(Storage input) const {

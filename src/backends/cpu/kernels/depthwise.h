@@ -30,7 +30,9 @@ struct Span {
     return load(Products::tag, parameters + v * vector_bytes);
   }
   static HWY_INLINE Word weights(const std::byte* parameters, int64_t word, int v) {
-    return load(Products::tag, parameters + parameter_bytes(word) + v * vector_bytes);
+    const Word whole = load(Products::tag, parameters + parameter_bytes(word) + v * vector_bytes);
+    if constexpr (requires { Products::split(whole); }) return Products::split(whole);
+    return whole;
   }
 
   /// Stores the sums `at` elements into the row. Packing undoes the interleaving's block order.

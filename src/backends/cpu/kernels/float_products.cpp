@@ -5,6 +5,7 @@ namespace ulna::cpu::ULNA_ISA {
 
 extern constexpr ProductKernels float_products = {
     .group = FloatProducts::group,
+    .panel_group = panel_group<FloatProducts>,
     .panel_vectors = panel_vectors,
     .paired_vectors = pairs_words<FloatProducts> ? most_paired_vectors : 0,
     .gemm = gemm<FloatProducts>,

@@ -6,6 +6,7 @@ namespace ulna::cpu::ULNA_ISA {
 template <class Products>
 constexpr ProductKernels kernels_of = {
     .group = Products::group,
+    .panel_group = panel_group<Products>,
     .panel_vectors = panel_vectors,
     .paired_vectors = pairs_words<Products> ? most_paired_vectors : 0,
     .gemm = gemm<Products>,
@@ -14,10 +15,22 @@ constexpr ProductKernels kernels_of = {
     .flat_depthwise = flat_depthwise<Products>,
 };
 
+#if !defined(ULNA_HAS_WIDENING_PRODUCTS)
 extern constexpr ProductKernels short_products = kernels_of<ShortProducts>;
+#elif !defined(ULNA_HAS_DOT_QUADS)  // The higher sets add nothing for 16 bits, and take these.
+extern constexpr ProductKernels short_products = kernels_of<SplitShortProducts>;
+#endif
 
 #if defined(ULNA_HAS_DOT_QUADS)
 extern constexpr ProductKernels byte_products = kernels_of<ByteProducts>;
+#elif defined(ULNA_HAS_WIDENING_PRODUCTS)
+extern constexpr ProductKernels byte_products = {
+    .group = SplitByteProducts::group,
+    .panel_group = panel_group<SplitByteProducts>,
+    .panel_vectors = panel_vectors,
+    .gemm = gemm<SplitByteProducts>,
+    .sum_patches = sum_patches<SplitByteProducts>,
+};
 #else
 // Bytes are widened, because the instructions that take them in pairs saturate.
 extern constexpr ProductKernels byte_products = kernels_of<ShortProducts>;

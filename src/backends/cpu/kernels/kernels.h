@@ -120,12 +120,15 @@ struct FlatDepthwise : DepthwiseRow {
 /// Sums of products in one arithmetic: floats, pairs of 16-bit integers, or quads of bytes.
 struct ProductKernels {
   int group = 0;  ///< How many products one lane sums in one instruction.
+  /// How many of a channel's weights lie side by side in a panel. Where that is two
+  /// groups, a run may end in a single one.
+  int panel_group = 0;
   int panel_vectors = 0;
   int paired_vectors = 0;  ///< The widest paired Gemm, if there is one.
   /// The inputs of these two are 4 / group bytes wide, and the weights are floats or int8.
   void (*gemm)(const Gemm&) = nullptr;
   void (*sum_patches)(const Patches&, int32_t* sums) = nullptr;
-  /// The weights of these two are 4 / group bytes wide.
+  /// The weights of these two are 4 / group bytes wide. Bytes may leave them to the shorts.
   void (*sliding_depthwise)(const SlidingDepthwise&) = nullptr;
   void (*flat_depthwise)(const FlatDepthwise&) = nullptr;
 };

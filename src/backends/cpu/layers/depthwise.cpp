@@ -325,7 +325,9 @@ LayerPtr make_depthwise(const Site& site) {
   ChannelTerms terms(site, sum_weights(weights));
   if (!terms.fits_32_bits) return nullptr;
   Storage arithmetic = storage_of(input).value();
-  if (arithmetic == Storage::bytes && !fit_bytes(weights, terms)) arithmetic = Storage::shorts;
+  if (arithmetic == Storage::bytes &&
+      !(site.target.byte_products->flat_depthwise && fit_bytes(weights, terms)))
+    arithmetic = Storage::shorts;
   const Problem problem{
       site,
       Geometry::of(input.shape, output.shape, weights.shape()[1], weights.shape()[2], op.window),

@@ -93,10 +93,22 @@ void Product::for_each_panel(std::byte* packed, const Body& body) const {
 }
 
 void Product::pack(const std::byte* matrix, ptrdiff_t row_step, std::byte* packed) const {
+  const auto adjacent = static_cast<ptrdiff_t>(kernels_->panel_group * pairing_ * weight_size());
+  const auto group_bytes = static_cast<ptrdiff_t>(group() * weight_size());
+  const auto run_bytes = static_cast<ptrdiff_t>(channel_bytes_ / runs_);
   for_each_panel(packed, [&](Range channels, std::byte* to, ptrdiff_t step) {
-    vector_kernels_->transpose(
-        {to, step, matrix + channels.begin * row_step, row_step, channels.size(), channel_bytes_},
-        group() * weight_size());
+    const int64_t width = step / group_bytes;
+    const auto transpose = [&](ptrdiff_t first, size_t bytes, ptrdiff_t unit) {
+      vector_kernels_->transpose(
+          {to + first * width, unit * width, matrix + channels.begin * row_step + first, row_step,
+           channels.size(), bytes},
+          unit);
+    };
+    if (run_bytes % adjacent == 0) return transpose(0, channel_bytes_, adjacent);
+    for (int64_t run = 0; run < runs_; ++run) {
+      transpose(run * run_bytes, run_bytes - group_bytes, adjacent);
+      transpose((run + 1) * run_bytes - group_bytes, group_bytes, group_bytes);
+    }
   });
 }
 
