@@ -10,6 +10,8 @@ namespace {
 constexpr double fork_and_join = 6000;  // Between cores that share no cache.
 constexpr double one_call = 120;
 constexpr int longest_chain = 32;
+/// A big core does up to three times a little one's work, by claiming that many more tasks.
+constexpr int tasks_per_mixed_core = 3;
 
 struct Choice {
   Chain chain;
@@ -19,7 +21,10 @@ struct Choice {
 class CostModel {
  public:
   CostModel(const Dataflow& flow, const Target& target, int threads)
-      : vertices_(flow.vertices), target_(target), threads_(threads) {}
+      : vertices_(flow.vertices),
+        target_(target),
+        threads_(threads),
+        tasks_(threads > 1 && target.has_mixed_cores ? threads * tasks_per_mixed_core : threads) {}
 
   Choice alone(int position) const {
     const Layer& layer = *vertices_[position].layer;
@@ -27,19 +32,20 @@ class CostModel {
     if (!layer.may_fail) {
       const auto worthwhile = static_cast<int64_t>(layer.cycles / (2 * fork_and_join));
       tasks = std::clamp<int64_t>(std::min(worthwhile, std::max(layer.rows, layer.max_parts)), 1,
-                                  threads_);
+                                  tasks_);
     }
     const double work = layer.cycles + traffic(vertices_[position].bytes, tasks);
     return {{position, position, static_cast<int>(tasks)},
-            work / static_cast<double>(tasks) + (tasks > 1 ? fork_and_join : 0)};
+            work / static_cast<double>(std::min<int64_t>(tasks, threads_)) +
+                (tasks > 1 ? fork_and_join : 0)};
   }
 
   /// Offers `consider` each valid chain of several layers that ends at `last`, growing backwards.
   template <class Consider>
   void each_chain_ending_at(int last, const Consider& consider) {
     if (!can_chain(last)) return;
-    Chain chain{last, last, threads_};
-    needed_.assign(static_cast<size_t>(longest_chain) * threads_, Range{});
+    Chain chain{last, last, tasks_};
+    needed_.assign(static_cast<size_t>(longest_chain) * tasks_, Range{});
     int limit = std::max(last - longest_chain, -1);  // No layer at or before it can join.
     double work = 0;
     double per_band = 0;
@@ -57,7 +63,7 @@ class CostModel {
       per_band += one_call + static_cast<double>(layer.weight_bytes) / 32;
       resident += layer.weight_bytes + window_bytes(chain.first);
       if (chain.exports(vertex)) {
-        work += traffic(vertex.bytes, threads_);
+        work += traffic(vertex.bytes, tasks_);
       } else {
         largest = std::max(largest, vertex.bytes);
         widest_row = std::max(widest_row, vertex.row_bytes());
@@ -65,24 +71,25 @@ class CostModel {
       tallest = std::max(tallest, layer.rows);
 
       if (chain.first == last) continue;
-      chain.bands = std::clamp<int64_t>(static_cast<int64_t>(largest / threads_ / target_.l1_bytes),
-                                        1, ceil_div(tallest, threads_));
+      chain.bands = std::clamp<int64_t>(static_cast<int64_t>(largest / tasks_ / target_.l1_bytes),
+                                        1, ceil_div(tallest, tasks_));
       // Whatever part of the working set does not fit in L2 is fetched again for each band.
       const auto working =
           static_cast<double>(resident + 2 * std::max(widest_row, target_.l1_bytes));
       const double missing =
           std::max(1 - 0.75 * static_cast<double>(target_.l2_bytes) / working, 0.0);
       const double refetched = missing * static_cast<double>(resident * chain.bands) / 32;
-      consider(Choice{chain, work / threads_ + refetched +
-                                 per_band * static_cast<double>(chain.bands) +
-                                 (threads_ > 1 ? fork_and_join : 0)});
+      consider(Choice{
+          chain, work / threads_ +
+                     (refetched + per_band * static_cast<double>(chain.bands)) * tasks_ / threads_ +
+                     (tasks_ > 1 ? fork_and_join : 0)});
     }
   }
 
  private:
   bool can_chain(int position) const {
     const Layer& layer = *vertices_[position].layer;
-    return !layer.may_fail && layer.outputs.size() == 1 && layer.rows >= int64_t{2} * threads_;
+    return !layer.may_fail && layer.outputs.size() == 1 && layer.rows >= int64_t{2} * tasks_;
   }
 
   /// Writing a tensor and reading it back, beyond what that costs in a band.
@@ -116,16 +123,16 @@ class CostModel {
   std::optional<int64_t> settle_rows(const Chain& chain, int& limit) {
     const Dataflow::Vertex& vertex = vertices_[chain.first];
     const auto needed = [&](int position, int task) -> Range& {
-      return needed_[(chain.last - position) * threads_ + task];
+      return needed_[(chain.last - position) * tasks_ + task];
     };
     for (const Dataflow::Link& link : vertex.inputs) {
       if (!link.streams) limit = std::max(limit, link.producer);
     }
     int64_t total = 0;
-    for (int task = 0; task < threads_; ++task) {
+    for (int task = 0; task < tasks_; ++task) {
       Range rows = needed(chain.first, task);
       if (chain.exports(vertex)) {
-        const Range own = Range{0, vertex.layer->rows}.share(task, threads_);
+        const Range own = Range{0, vertex.layer->rows}.share(task, tasks_);
         if (hull(rows, own) != own) return std::nullopt;
         rows = own;
       }
@@ -143,6 +150,7 @@ class CostModel {
   const std::vector<Dataflow::Vertex>& vertices_;
   const Target& target_;
   int threads_;
+  int tasks_;                  // Of a job that is divided as far as it may be.
   std::vector<Range> needed_;  // By distance from the chain's last layer, then by task.
 };
 

@@ -13,7 +13,7 @@ namespace ulna::cpu {
 struct Chain {
   int first = 0;
   int last = 0;
-  int tasks = 1;
+  int tasks = 1;      ///< More than there are threads, where some cores are slow.
   int64_t bands = 1;  ///< In each strip.
 
   /// Whether a later chain, or the caller, reads the layer's output, so that it must be kept whole.

@@ -64,7 +64,7 @@ struct CallList final : Executable {
           run_call(calls[next], call, buffers.profiler);
         }
       };
-      job.tasks == 1 ? run_task(0, 0) : parallel_for(job.tasks, job.tasks, run_task);
+      job.tasks == 1 ? run_task(0, 0) : parallel_for(job.tasks, threads, run_task);
     }
     for (const FinalCopy& copy : final_copies) {
       const Call call{.inputs = &copy.from, .bases = bases};
@@ -93,6 +93,7 @@ struct CallList final : Executable {
   std::vector<PreparedCall> calls;
   std::vector<Address> addresses;
   std::vector<FinalCopy> final_copies;
+  int threads = 1;
   size_t table_bytes = 0;
   size_t arena_bytes = 0;
   std::vector<ScratchBlock> arena_blocks;
@@ -186,7 +187,8 @@ class Assembler {
     };
     blocks.reserve(steps + flow_.vertices.size());
     for (int step = 0; step < steps; ++step)
-      blocks.push_back({areas_[step].bytes * chains_[step].tasks, step, step});
+      blocks.push_back(
+          {areas_[step].bytes * std::min(chains_[step].tasks, list_.threads), step, step});
     for (int step = 0; step < steps; ++step) {
       for (int position = chains_[step].first; position <= chains_[step].last; ++position) {
         const Dataflow::Vertex& vertex = flow_.vertices[position];
@@ -280,6 +282,7 @@ std::unique_ptr<Executable> make_executable(LoweredGraph lowered, const Target& 
                                             const CompileOptions& options) {
   auto list = std::make_unique<CallList>();
   list->lowered = std::move(lowered);
+  list->threads = options.threads;
   Assembler(*list, target, options).assemble();
   return list;
 }

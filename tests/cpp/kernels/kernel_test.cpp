@@ -3,6 +3,7 @@
 //
 //   ULNA_TEST_SCALE   multiplies the number of cases, as in 0.1 under an emulator.
 //   ULNA_TEST_SEED    runs only the case with this seed, in each family that the filter selects.
+//   ULNA_TEST_ISA     names the set that this CPU must select, and tests only that one.
 #include <gtest/gtest.h>
 
 #include <cstdlib>
@@ -25,13 +26,18 @@ std::optional<double> setting(const char* name) {
   return text ? std::optional(std::stod(text)) : std::nullopt;
 }
 
+std::vector<std::string_view> tested_isas() {
+  const char* only = std::getenv("ULNA_TEST_ISA");
+  return only ? std::vector<std::string_view>{only} : cpu::available_isas();
+}
+
 Case make_case(const Family& family, uint64_t seed) {
   return {family, seed, format("ULNA_TEST_SEED={} --gtest_filter='*/{}'", seed, family.name)};
 }
 
 /// Whether every configuration passes. It reports the first that does not.
 bool passes(const Case& current) {
-  for (const std::string_view isa : cpu::available_isas()) {
+  for (const std::string_view isa : tested_isas()) {
     setenv("ULNA_ISA", std::string(isa).c_str(), 1);
     for (const bool optimize : {false, true}) {
       for (const int threads : {1, 3}) {
@@ -57,6 +63,7 @@ class Cpu : public testing::TestWithParam<Family> {};
 
 TEST_P(Cpu, MatchesReference) {
   ASSERT_FALSE(cpu::available_isas().empty());
+  ASSERT_EQ(cpu::available_isas().back(), tested_isas().back());
   if (const std::optional<double> seed = setting("ULNA_TEST_SEED")) {
     EXPECT_TRUE(passes(make_case(GetParam(), static_cast<uint64_t>(*seed))));
     return;
