@@ -9,6 +9,7 @@ BIN := $(CURDIR)/.venv/bin
 BUILD := build/release
 DEMO := build/demo
 CXX_FILES = $(shell git ls-files --cached --others --exclude-standard '*.h' '*.c' '*.cpp')
+ARM_ROOT := build/arm64-root
 
 export PYTHON
 export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
@@ -25,7 +26,8 @@ endif
 SAMPLED := ULNA_TEST_SCALE=$(SAMPLE)
 PYTEST := PYTHONPATH="$(CURDIR)/$(BUILD)/python" "$(BIN)/python" -m pytest
 
-.PHONY: build setup demo test lint format sanitize aarch64 wheel bench check check-all clean
+.PHONY: build setup demo test lint format sanitize wheel bench check check-all clean
+.PHONY: aarch64 aarch64-wheel old-x86
 .NOTPARALLEL:
 
 build: $(BUILD)/build.ninja
@@ -71,10 +73,38 @@ sanitize: packages-sanitize build/sanitize/build.ninja
 	$(SAMPLED) ctest --preset sanitize
 	ULNA_BUILD=build/sanitize $(PYTEST) tests/python/cli
 
-aarch64: packages-aarch64 build/aarch64/build.ninja
+$(ARM_ROOT): scripts/packages.txt scripts/unpack-arm64
+	scripts/unpack-arm64 $@
+
+build/aarch64/build.ninja: | packages-aarch64 $(ARM_ROOT)
+
+# Runs the kernel tests on the emulated CPU $(1), which must select the instruction set $(2).
+arm_kernel_tests = $(SAMPLED) ULNA_TEST_ISA=$(2) qemu-aarch64 -L $(ARM_ROOT) -cpu $(1) \
+    build/aarch64/tests/ulna_kernel_tests --gtest_brief=1
+
+aarch64: build build/aarch64/build.ninja
 	cmake --build --preset aarch64
-	$(SAMPLED) qemu-aarch64 -L /usr/aarch64-linux-gnu \
-	    build/aarch64/tests/ulna_kernel_tests --gtest_brief=1
+	"$(BIN)/python" bench/arm_loops.py build/aarch64
+	$(call arm_kernel_tests,cortex-a53,neon)
+	$(call arm_kernel_tests,neoverse-n1,neon_dot)
+	$(call arm_kernel_tests,max,neon_i8mm)
+	$(SAMPLED) ULNA_ARM_ROOT=$(ARM_ROOT) ULNA_ARM_BUILD=build/aarch64 $(PYTEST) tests/python/arm
+
+# It is for Debian's Python 3.11. Most of its objects are the preset's, and come from the cache.
+aarch64-wheel: packages-aarch64 $(ARM_ROOT) $(DEMO)/shapes.tflite
+	rm -rf dist/aarch64
+	_PYTHON_HOST_PLATFORM=linux-aarch64 SETUPTOOLS_EXT_SUFFIX=.cpython-311-aarch64-linux-gnu.so \
+	    "$(BIN)/pip" wheel --no-build-isolation --no-deps --wheel-dir dist/aarch64 \
+	    --config-settings build-dir=build/aarch64-wheel \
+	    --config-settings cmake.define.CMAKE_TOOLCHAIN_FILE="$(CURDIR)/cmake/aarch64-linux-gnu.cmake" \
+	    --config-settings cmake.define.CMAKE_COMPILE_WARNING_AS_ERROR=ON .
+	PIP="$(BIN)/pip" scripts/check-arm-package dist/aarch64/ulna-*.whl $(DEMO) $(ARM_ROOT)
+
+# Nehalem has no AVX, so this finds wide instructions that leak into shared code.
+old-x86: packages-aarch64 build
+	ULNA_TEST_SCALE=0.02 ULNA_TEST_ISA=ssse3 qemu-x86_64 -cpu Nehalem \
+	    $(BUILD)/tests/ulna_kernel_tests --gtest_brief=1
+	qemu-x86_64 -cpu Nehalem $(BUILD)/bin/ulna backends | grep 'vector kernels for ssse3'
 
 wheel: $(DEMO)/shapes.tflite
 	rm -f dist/ulna-*.whl
@@ -87,7 +117,7 @@ bench: build
 	"$(BIN)/pip" install --quiet --requirement bench/requirements.txt
 	PYTHONPATH="$(CURDIR)/$(BUILD)/python" "$(BIN)/python" bench/scoreboard.py $(VERB) $(MODELS) $(FLAGS)
 
-check: test lint sanitize aarch64 wheel
+check: test lint sanitize aarch64 old-x86 wheel aarch64-wheel
 
 check-all: check
 	scripts/check-package "git+file://$(CURDIR)" $(DEMO)
