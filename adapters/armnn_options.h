@@ -64,6 +64,22 @@ inline BackendChoice choose_backends(std::span<const std::string> preferred) {
   return choice;
 }
 
+inline std::string passed_over_note(std::string_view id) {
+  return format("the backend {:?} is unavailable, and is passed over", id);
+}
+
+/// The items of a list, without blanks around them. Empty ones are dropped.
+inline std::vector<std::string> split(std::string_view list, char divider) {
+  std::vector<std::string> items;
+  while (!list.empty()) {
+    std::string_view item = list.substr(0, list.find(divider));
+    list.remove_prefix(std::min(item.size() + 1, list.size()));
+    item = item.substr(0, item.find_last_not_of(' ') + 1);
+    if (!item.empty()) items.emplace_back(item.substr(item.find_first_not_of(' ')));
+  }
+  return items;
+}
+
 inline bool parse_switch(std::string_view key, std::string_view value) {
   if (value == "1" || value == "true" || value == "True" || value == "TRUE") return true;
   require(value == "0" || value == "false" || value == "False" || value == "FALSE",
@@ -79,6 +95,9 @@ inline int parse_count(std::string_view key, std::string_view value, int most) {
           "{} must be a whole number from 0 to {}, but is {:?}", key, most, value);
   return count;
 }
+
+inline constexpr std::string_view no_profiling_stream =
+    "Ulna has no stream to Arm's profiling tools";
 
 /// One of Arm NN's settings.
 struct Setting {

@@ -5,6 +5,7 @@ include(CMakePackageConfigHelpers)
 set_target_properties(ulna PROPERTIES VERSION ${PROJECT_VERSION}
                                       SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 install(TARGETS ulna EXPORT ulna)
+install(TARGETS ulna_delegate LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
 install(DIRECTORY include/ulna TYPE INCLUDE)
 
 # Sets `result` to the path from one installed folder to another.

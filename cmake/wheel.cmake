@@ -1,6 +1,6 @@
-# What a wheel holds besides the Python sources. One libulna.so, inside the package, serves both the
-# module and the command.
-install(TARGETS ulna ulna_python LIBRARY DESTINATION ulna)
+# What a wheel holds besides the Python sources. One libulna.so, inside the package, serves the
+# module, the delegate and the commands.
+install(TARGETS ulna ulna_delegate ulna_python LIBRARY DESTINATION ulna)
 set_target_properties(ulna_python PROPERTIES INSTALL_RPATH $ORIGIN)
 
 # The command is the native program, with no Python to start first. It looks for the library where

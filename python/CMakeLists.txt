@@ -11,6 +11,7 @@ target_link_libraries(ulna_python PRIVATE ulna ulna_text Python::NumPy)
 # With this folder of the build on PYTHONPATH, the package can be imported without installing it.
 set(package ${CMAKE_CURRENT_BINARY_DIR}/ulna)
 set_target_properties(ulna_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})
+set_target_properties(ulna_delegate PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package})
 file(MAKE_DIRECTORY ${package})
 file(GLOB files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/ulna ulna/*.py ulna/*.pyi)
 foreach(file IN LISTS files ITEMS py.typed)

@@ -87,6 +87,10 @@ Model load(Graph graph, const Options& options) {
   return prepare(source_of(std::move(graph)), options);
 }
 
+Model load(std::unique_ptr<Source> source, const Options& options) {
+  return prepare(std::move(source), options);
+}
+
 std::string_view version() { return ULNA_VERSION; }
 
 }  // namespace ulna

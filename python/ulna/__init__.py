@@ -17,6 +17,7 @@ from ulna._core import (
     plan_arena,
     validate_layout,
 )
+from ulna._delegate import delegate_path
 from ulna._pickling import load
 from ulna._records import Metadata, Plan, PlannedNode, Quantization, TensorInfo, TensorType
 from ulna._scheduling import Future, RunTimes, Scheduler
@@ -39,6 +40,7 @@ __all__ = [
     "TimedOut",
     "__version__",
     "backends",
+    "delegate_path",
     "largest_live_set",
     "load",
     "plan_arena",

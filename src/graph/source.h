@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -32,5 +33,11 @@ class Source {
   /// same shapes and known values must give the same graph. Many threads may trace at once.
   virtual std::vector<Value> trace(Builder& builder, std::span<const Value> inputs) const = 0;
 };
+
+class Model;
+struct Options;
+
+/// Prepares a network that an adapter has decoded.
+ULNA_API Model load(std::unique_ptr<Source> source, const Options& options);
 
 }  // namespace ulna

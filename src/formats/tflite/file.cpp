@@ -25,7 +25,7 @@ OperatorName name_of(const schema::OperatorCode& entry) {
   const auto builtin = static_cast<schema::BuiltinOperator>(code);
   if (builtin == schema::BuiltinOperator::CUSTOM)
     return {flat::text(entry.custom_code()), true, code};
-  return {schema::EnumNameBuiltinOperator(builtin), false, code};
+  return {builtin_name(code), false, code};
 }
 
 const schema::OperatorCode& code_of(const File& file, const schema::Operator& op) {
@@ -33,6 +33,10 @@ const schema::OperatorCode& code_of(const File& file, const schema::Operator& op
 }
 
 }  // namespace
+
+std::string_view builtin_name(int32_t code) {
+  return schema::EnumNameBuiltinOperator(static_cast<schema::BuiltinOperator>(code));
+}
 
 schema::BuiltinOperator read_builtin(const File& file, const schema::Operator& op) {
   return static_cast<schema::BuiltinOperator>(name_of(code_of(file, op)).code);

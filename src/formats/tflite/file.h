@@ -44,18 +44,11 @@ schema::BuiltinOperator read_builtin(const File& file, const schema::Operator& o
 std::vector<int32_t> read_callees(const schema::Operator& op);
 Options read_options(const File& file, const schema::Operator& op);
 
-/// An int32 or int64 tensor keeps its scale only if it is an output of the model. Elsewhere it is
-/// an index, or a bias whose scale follows from the other operands and which old converters get
-/// wrong.
+/// As StoredTensor::element_type, for a tensor that is not a constant.
 ElementType read_element_type(const schema::Tensor& tensor, bool is_model_output);
 
-/// The elements that the file holds for a tensor, if any. They stay in the file unless they are
-/// misaligned, sparse or narrower than a byte.
+/// The elements that the file holds for a tensor, if any.
 std::optional<Tensor> read_constant(const File& file, const schema::Tensor& tensor);
-
-/// Expands the stored `values` of a sparse tensor.
-Tensor densify(const TensorType& type, const schema::SparsityParameters& sparsity,
-               std::span<const std::byte> values);
 
 /// Fills in what the model's metadata says. A model runs without it, so damaged metadata is
 /// ignored.

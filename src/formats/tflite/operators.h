@@ -47,7 +47,10 @@ Family custom_operators();
 std::span<const Family> families();
 
 /// Null if Ulna does not run the operator.
-const Operator* find_operator(std::string_view name, bool custom);
+ULNA_API const Operator* find_operator(std::string_view name, bool custom);
+
+/// The schema's name for a built-in's code; empty for one that it does not have.
+ULNA_API std::string_view builtin_name(int32_t code);
 
 /// Adds the operation's nodes under `label`, which also starts the message of any Error, and
 /// returns its outputs with their declared element types.

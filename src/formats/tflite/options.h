@@ -16,6 +16,9 @@ namespace ulna::tflite {
 
 enum class Activation : uint8_t { none, relu, relu_n1_to_1, relu6, tanh };
 
+/// From its number, on which the schema and LiteRT agree. Throws Error for any other.
+ULNA_API Activation to_activation(int code);
+
 struct ActivationOptions {
   Activation activation{};
 };
@@ -89,6 +92,12 @@ struct SpreadOptions {
   Dims after{};
   Dims steps{};  ///< How far apart neighbours come to lie.
 };
+
+/// From STABLEHLO_PAD's lists. Throws Error unless each value fits int32.
+ULNA_API SpreadOptions to_spread(const Dims& before, const Dims& after, const Dims& between);
+
+/// From REDUCE_WINDOW's number for it, on which the schema and LiteRT agree.
+ULNA_API std::optional<ops::ReduceFn> to_window_function(int code);
 
 /// Each list has a value for each axis. REDUCE_WINDOW has only the function.
 struct ReduceWindowOptions {

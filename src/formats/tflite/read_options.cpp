@@ -11,17 +11,7 @@ constexpr size_t max_boundaries = 1 << 16;
 
 template <class Table>
 Activation activation_of(const Table& table) {
-  using enum schema::ActivationFunctionType;
-  switch (table.fused_activation_function()) {
-    case NONE: return Activation::none;
-    case RELU: return Activation::relu;
-    case RELU_N1_TO_1: return Activation::relu_n1_to_1;
-    case RELU6: return Activation::relu6;
-    case TANH: return Activation::tanh;
-    default:
-      fail("Ulna does not run the fused activation {}",
-           static_cast<int>(table.fused_activation_function()));
-  }
+  return to_activation(static_cast<int>(table.fused_activation_function()));
 }
 
 template <class Table>
@@ -114,22 +104,8 @@ Dims lengths_of(const flatbuffers::Vector<int64_t>* given, size_t first = 0, siz
 }
 
 SpreadOptions spread_of(const schema::StablehloPadOptions& table) {
-  Dims steps = lengths_of(table.interior_padding());
-  for (int64_t& step : steps) ++step;
-  return {lengths_of(table.edge_padding_low()), lengths_of(table.edge_padding_high()), steps};
-}
-
-std::optional<ops::ReduceFn> function_of(const schema::ReduceWindowOptions& table) {
-  using enum schema::ReduceWindowFunction;
-  switch (table.reduce_function()) {
-    case ADD: return ops::ReduceFn::sum;
-    case MUL: return ops::ReduceFn::product;
-    case MINIMUM:
-    case ALL: return ops::ReduceFn::min;
-    case MAXIMUM:
-    case ANY: return ops::ReduceFn::max;
-    default: return {};
-  }
+  return to_spread(lengths_of(table.edge_padding_low()), lengths_of(table.edge_padding_high()),
+                   lengths_of(table.interior_padding()));
 }
 
 /// What a subgraph computes, if it is one operator that a reduction can apply.
@@ -193,7 +169,7 @@ Options other_options(const File& file, const schema::Operator& op) {
     return reduce_window_of(file, *t);
   }
   if (const auto* t = op.builtin_options_2_as_ReduceWindowOptions()) {
-    return ReduceWindowOptions{function_of(*t)};
+    return ReduceWindowOptions{to_window_function(static_cast<int>(t->reduce_function()))};
   }
   if (const auto* t = op.builtin_options_as_CumsumOptions()) {
     return CumsumOptions{t->exclusive(), t->reverse()};

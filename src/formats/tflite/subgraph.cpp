@@ -5,6 +5,29 @@
 
 namespace ulna::tflite {
 
+std::string_view short_name(std::string_view name) {
+  return name.substr(0, std::min<size_t>(name.find(';'), 120));
+}
+
+std::string describe_step(std::string_view kind, size_t position, std::string_view name) {
+  std::string text = format("{} #{}", kind, position);
+  if (!short_name(name).empty()) text += format(" {:?}", short_name(name));
+  return text;
+}
+
+void Subgraph::Step::trace(Builder& builder, std::span<Value> values) const {
+  std::vector<std::optional<Value>> operands;
+  for (const int32_t tensor : inputs) {
+    operands.push_back(tensor == omitted ? std::nullopt : std::optional(values[tensor]));
+  }
+  const Results results =
+      lower(*definition, {builder, options, operands, output_types, intermediate_types}, label);
+  for (size_t i = 0; i < operands.size(); ++i) {
+    if (const std::optional<Value>& operand = operands[i]) values[inputs[i]] = *operand;
+  }
+  for (size_t i = 0; i < results.size(); ++i) values[outputs[i]] = results[i];
+}
+
 std::vector<Value> Subgraph::trace(Builder& builder, std::span<const Value> arguments) const {
   require(arguments.size() == inputs.size(), "the subgraph has {} inputs, but is given {}",
           inputs.size(), arguments.size());
@@ -24,21 +47,8 @@ std::vector<Value> Subgraph::trace(Builder& builder, std::span<const Value> argu
     for (const int32_t tensor : outputs) read.push_back(values[tensor]);
   });
 
-  std::vector<std::optional<Value>> operands;
   for (; !remaining.empty(); remaining = remaining.subspan(1)) {
-    const Step& step = remaining.front();
-    operands.clear();
-    for (const int32_t tensor : step.inputs) {
-      operands.push_back(tensor == omitted ? std::nullopt : std::optional(values[tensor]));
-    }
-    const Results results = lower(
-        *step.definition,
-        {builder, step.options, operands, step.output_types, step.intermediate_types}, step.label);
-    for (size_t i = 0; i < operands.size(); ++i) {
-      const std::optional<Value>& operand = operands[i];  // It may have been updated.
-      if (operand) values[step.inputs[i]] = *operand;
-    }
-    for (size_t i = 0; i < results.size(); ++i) values[step.outputs[i]] = results[i];
+    remaining.front().trace(builder, values);
   }
 
   std::vector<Value> results;

@@ -42,12 +42,6 @@ const schema::SignatureDef& find_signature(const File& file, std::string_view na
   fail("there is no signature {:?}; the model has {}", name, names.empty() ? "none" : names);
 }
 
-/// For messages. Converters join the names of all that they fuse, so it may be cut short.
-std::string_view short_name(const schema::Tensor& tensor) {
-  const std::string_view name = flat::text(tensor.name());
-  return name.substr(0, std::min<size_t>(name.find(';'), 120));
-}
-
 /// Decodes each subgraph that operators call, once.
 class Library {
  public:
@@ -156,7 +150,7 @@ class SubgraphReader {
     try {
       return function(found);
     } catch (const Error& error) {
-      fail("tensor {} {:?}: {}", index, short_name(found), error.what());
+      fail("tensor {} {:?}: {}", index, short_name(flat::text(found.name())), error.what());
     }
   }
 
@@ -236,10 +230,12 @@ class SubgraphReader {
     Subgraph::Step step{.definition = &definition,
                         .inputs = flat::numbers(op.inputs()),
                         .outputs = flat::numbers(op.outputs())};
-    std::string label = format("{} #{}", definition.name, position);
+    std::string label = describe_step(definition.name, position, "");
     try {
-      const std::string_view name = step.outputs.empty() ? "" : short_name(tensor(step.outputs[0]));
-      if (!name.empty()) label += format(" {:?}", name);
+      if (!step.outputs.empty()) {
+        label =
+            describe_step(definition.name, position, flat::text(tensor(step.outputs[0]).name()));
+      }
       const std::vector<int32_t> callees = read_callees(op);
       step.options = callees.empty() ? read_options(file_, op) : read_calls(callees);
       for (const int32_t index : flat::numbers(op.intermediates())) {

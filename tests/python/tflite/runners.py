@@ -1,7 +1,9 @@
 """Runs a model's bytes on LiteRT and on Ulna, and compares the results."""
 
+import re
+
 import numpy as np
-from ai_edge_litert.interpreter import Interpreter, OpResolverType
+from ai_edge_litert.interpreter import Interpreter, OpResolverType, load_delegate
 
 import ulna
 
@@ -26,6 +28,13 @@ def step_litert(interpreter, frame):
     return [interpreter.get_tensor(detail["index"]) for detail in interpreter.get_output_details()]
 
 
+def step_resized(interpreter, frame):
+    for detail, array in zip(interpreter.get_input_details(), frame, strict=True):
+        interpreter.resize_tensor_input(detail["index"], array.shape)
+    interpreter.allocate_tensors()
+    return step_litert(interpreter, frame)
+
+
 def invoke_litert(contents, inputs, resolver=OpResolverType.BUILTIN_REF, **options):
     interpreter = start_litert(contents, resolver, [array.shape for array in inputs], **options)
     step_litert(interpreter, inputs)
@@ -40,8 +49,8 @@ def by_output(results):
     return [np.stack(series) for series in zip(*results, strict=True)]
 
 
-def stream_litert(contents, frames):
-    interpreter = start_litert(contents)
+def stream_litert(contents, frames, start=start_litert):
+    interpreter = start(contents)
     return by_output(step_litert(interpreter, frame) for frame in frames)
 
 
@@ -51,6 +60,26 @@ def stream_ulna(runner, frames):
 
 def run_ulna(contents, inputs, backends=None):
     return list(ulna.load(contents, backends=backends, threads=1).run(*inputs).values())
+
+
+def delegate(**options):
+    """Takes Arm NN's keys, with underscores for their hyphens."""
+    keys = {key.replace("_", "-"): value for key, value in options.items()}
+    return load_delegate(ulna.delegate_path(), {"number-of-threads": 1} | keys)
+
+
+def start_delegated(contents, shapes=(), **options):
+    return start_litert(contents, shapes=shapes, experimental_delegates=[delegate(**options)])
+
+
+def start_wholly_delegated(contents, shapes=()):
+    """None for a model with an operator that the delegate leaves to LiteRT by design."""
+    try:
+        return start_delegated(contents, shapes, disable_tflite_runtime_fallback=True)
+    except (RuntimeError, ValueError) as error:
+        if re.search("only a run can show|the interpreter calls subgraphs", str(error)):
+            return None
+        raise
 
 
 def assert_matches(outputs, expected, steps=0, tolerance=1e-5):
@@ -71,9 +100,14 @@ def assert_same_integers(outputs, others):
             np.testing.assert_array_equal(ours, theirs)
 
 
-def assert_runs_as(contents, inputs, expected, **limits):
-    """Both the reference and the default backends match, and agree exactly on integers."""
+def assert_runs_as(contents, inputs, expected, delegated=True, **limits):
+    """The reference and default backends and the delegate match, and agree exactly on integers.
+
+    `delegated` is off for a model that LiteRT cannot hand to the delegate.
+    """
     results = [run_ulna(contents, inputs, backends) for backends in BACKENDS]
+    if delegated and (litert := start_wholly_delegated(contents, [x.shape for x in inputs])):
+        results.append(step_litert(litert, inputs))
     for outputs in results:
         assert_matches(outputs, expected, **limits)
-    assert_same_integers(*results)
+        assert_same_integers(outputs, results[0])

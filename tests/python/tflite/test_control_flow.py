@@ -7,7 +7,7 @@ from ai_edge_litert.interpreter import Interpreter
 
 import ulna
 
-from .runners import assert_matches, assert_runs_as, run_litert
+from .runners import assert_matches, assert_runs_as, run_litert, start_delegated, step_resized
 from .writer import (
     Tensor,
     add_operator,
@@ -72,8 +72,11 @@ class Draft:
 def assert_follows_litert(contents, runs):
     """One loaded model serves all the runs, and then all of them again from its cache."""
     model = ulna.load(contents, threads=1)
+    delegated = start_delegated(contents)
     for inputs in runs * 2:
-        assert_matches(list(model.run(*inputs).values()), run_litert(contents, inputs))
+        expected = run_litert(contents, inputs)
+        assert_matches(list(model.run(*inputs).values()), expected)
+        assert_matches(step_resized(delegated, inputs), expected)
     assert_runs_as(contents, runs[0], run_litert(contents, runs[0]))
     return model
 

@@ -91,7 +91,7 @@ def test_an_unused_operator_code_or_subgraph_is_ignored():
     model = addition()
     model.operatorCodes.append(make("OperatorCode", builtinCode=schema.BuiltinOperator.SKIP_GRAM))
     model.subgraphs.append(make("SubGraph", operators=[make("Operator", opcodeIndex=1)]))
-    assert_runs_as(pack(model), [X], [X + ADDEND])
+    assert_runs_as(pack(model), [X], [X + ADDEND], delegated=False)
 
 
 def test_a_zip_archive_may_follow():
@@ -152,14 +152,14 @@ def test_an_old_converters_bias_axis_is_ignored():
     model, inputs = convolution()
     expected = run_litert(pack(model), feeds(inputs))
     model.subgraphs[0].tensors[2].quantization.quantizedDimension = 3
-    assert_runs_as(pack(model), feeds(inputs), expected, steps=1)
+    assert_runs_as(pack(model), feeds(inputs), expected, steps=1, delegated=False)
 
 
 def test_one_zero_point_serves_every_channel():
     model, inputs = convolution()
     expected = run_litert(pack(model), feeds(inputs))
     model.subgraphs[0].tensors[1].quantization.zeroPoint = [0]
-    assert_runs_as(pack(model), feeds(inputs), expected, steps=1)
+    assert_runs_as(pack(model), feeds(inputs), expected, steps=1, delegated=False)
 
 
 def test_a_channel_may_have_a_scale_of_zero():

@@ -15,6 +15,7 @@ from .runners import (
     assert_matches,
     assert_runs_as,
     run_litert,
+    start_wholly_delegated,
     stream_litert,
     stream_ulna,
 )
@@ -87,6 +88,8 @@ class Draft:
         for backends in BACKENDS:
             outputs = stream_ulna(ulna.load(contents, backends=backends, threads=1), frames)
             assert_matches(outputs, expected, steps, TOLERANCES[self.kind])
+        outputs = stream_litert(contents, frames, start_wholly_delegated)
+        assert_matches(outputs, expected, steps, TOLERANCES[self.kind])
 
 
 class Lstm:
@@ -256,7 +259,16 @@ def test_basic_lstm(kind):
     for kept, steps in ((slice(None), 1), (slice(2), 0)):  # The state is exact.
         model.subgraphs[0].outputs = model.subgraphs[0].outputs[kept]
         expected = run_litert(pack(model), feeds(inputs))
-        assert_runs_as(pack(model), feeds(inputs), expected, steps=steps)
+        assert_runs_as(pack(model), feeds(inputs), expected, delegated=False, steps=steps)
+
+    # The delegate takes it only if its state is in variables.
+    graph = model.subgraphs[0]
+    for index in graph.inputs[1:]:
+        graph.tensors[index].isVariable = True
+    del graph.inputs[1:]
+    frames = [[byte(FEATURES).data] for _ in range(FRAMES)]
+    outputs = stream_litert(pack(model), frames, start_wholly_delegated)
+    assert_matches(outputs, stream_litert(pack(model), frames))
 
 
 def rnn_tensors(draft):

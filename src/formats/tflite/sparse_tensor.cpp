@@ -1,9 +1,11 @@
 // A sparse tensor is a tree with one level for each axis, in some order, and then one for each axis
 // that is cut into blocks. A level is dense, or lists each parent's children as in CSR. The leaves
 // are the stored values, in order.
+#include <cstring>
 #include <numeric>
 
-#include "formats/tflite/file.h"
+#include "core/text.h"
+#include "formats/tflite/stored_tensor.h"
 
 namespace ulna::tflite {
 namespace {
@@ -15,34 +17,16 @@ struct Level {
   int64_t length = 0;
   int64_t stride = 0;  // In the dense tensor.
   bool sparse = false;
-  std::vector<int32_t> segments;
-  std::vector<int32_t> indices;
+  std::span<const int32_t> segments;
+  std::span<const int32_t> indices;
 };
 
 void check(bool condition, std::string_view rule) {
   require(condition, "the file is damaged: in a sparse tensor, {}", rule);
 }
 
-template <class Table>
-std::vector<int32_t> widen(const void* table) {
-  const auto values = flat::numbers(static_cast<const Table*>(table)->values());
-  return {values.begin(), values.end()};
-}
-
-std::vector<int32_t> read_indices(schema::SparseIndexVector kind, const void* table) {
-  if (!table) return {};
-  switch (kind) {
-    case schema::SparseIndexVector::Int32Vector: return widen<schema::Int32Vector>(table);
-    case schema::SparseIndexVector::Uint16Vector: return widen<schema::Uint16Vector>(table);
-    case schema::SparseIndexVector::Uint8Vector: return widen<schema::Uint8Vector>(table);
-    default: return {};
-  }
-}
-
-std::vector<Level> read_levels(Shape shape, const schema::SparsityParameters& sparsity) {
-  const std::vector<int32_t> order = flat::numbers(sparsity.traversal_order());
-  const Dims blocked_axes = flat::dims(sparsity.block_map());
-  const auto metadata = flat::tables(sparsity.dim_metadata());
+std::vector<Level> read_levels(Shape shape, const Sparsity& sparsity) {
+  const auto& [order, blocked_axes, metadata] = sparsity;
   const int rank = shape.rank();
   std::vector<int32_t> all(rank + blocked_axes.rank());
   std::iota(all.begin(), all.end(), 0);
@@ -54,14 +38,12 @@ std::vector<Level> read_levels(Shape shape, const schema::SparsityParameters& sp
   Dims strides = dense_strides(shape);
   std::vector<Level> levels(all.size());
   for (int i = static_cast<int>(levels.size()) - 1; i >= 0; --i) {
-    const schema::DimensionMetadata& given = *metadata[i];
+    const Sparsity::Level& given = metadata[i];
     const auto axis = static_cast<int>(i < rank ? order[i] : blocked_axes[order[i] - rank]);
     check(axis >= 0 && axis < rank, "a block must lie along an axis");
-    const int64_t length = i < rank ? shape[axis] : given.dense_size();
+    const int64_t length = i < rank ? shape[axis] : given.dense_size;
     check(length > 0 && shape[axis] % length == 0, "blocks must divide their axis");
-    levels[i] = {length, strides[axis], given.format() != schema::DimensionType::DENSE,
-                 read_indices(given.array_segments_type(), given.array_segments()),
-                 read_indices(given.array_indices_type(), given.array_indices())};
+    levels[i] = {length, strides[axis], given.sparse, given.segments, given.indices};
     shape[axis] /= length;
     strides[axis] *= length;
   }
@@ -110,7 +92,7 @@ struct Expansion {
 
 }  // namespace
 
-Tensor densify(const TensorType& type, const schema::SparsityParameters& sparsity,
+Tensor densify(const TensorType& type, const Sparsity& sparsity,
                std::span<const std::byte> values) {
   require(type.bytes() <= max_dense_bytes, "a sparse tensor may fill at most {} bytes, but is {}",
           max_dense_bytes, type);
