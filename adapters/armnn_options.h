@@ -41,15 +41,15 @@ struct BackendChoice {
 /// Throws Error if none of the preferred ids is available. Ulna's default backends follow the
 /// others, since a backend here may decline a layer that its namesake ran.
 inline BackendChoice choose_backends(std::span<const std::string> preferred) {
-  const std::vector<BackendInfo> available = backends();
   BackendChoice choice;
   const auto add = [&](const std::string& name) {
     if (std::ranges::count(choice.names, name) == 0) choice.names.push_back(name);
   };
   for (const std::string& id : preferred) {
-    if (std::ranges::count(available, backend_name(id), &BackendInfo::name) > 0) {
+    try {
+      make_backend(backend_name(id));
       add(backend_name(id));
-    } else {
+    } catch (const Error&) {
       choice.passed_over.push_back(id);
     }
   }
@@ -57,7 +57,9 @@ inline BackendChoice choose_backends(std::span<const std::string> preferred) {
     std::string wanted;
     std::string offered;
     for (const std::string& id : preferred) append_item(wanted, id);
-    for (const BackendInfo& info : available) append_item(offered, backend_id(info.name));
+    for (const BackendInfo& info : backends()) {
+      if (info.usable) append_item(offered, backend_id(info.name));
+    }
     fail("none of the preferred backends [{}] is available; choose from {}", wanted, offered);
   }
   for (const std::string& name : Options{}.backends) add(name);
@@ -108,13 +110,19 @@ struct Setting {
   std::string_view why_inert{};
 };
 
+/// Asked for both, a backend gets float16, which is the one that Arm NN would use.
+template <Precision precision>
+void allow(Options& options, std::string_view key, std::string_view value) {
+  if (parse_switch(key, value)) options.precision = std::max(options.precision, precision);
+}
+
 inline constexpr Setting settings[] = {
     {"NumberOfThreads", "number-of-threads",
      [](Options& options, std::string_view key, std::string_view value) {
        options.threads = parse_count(key, value, 64);
      }},
-    {"FastMathEnabled", "enable-fast-math", nullptr, "Ulna always uses its fastest kernels"},
-    {"ReduceFp32ToFp16", "reduce-fp32-to-fp16", nullptr, "Ulna computes in float32"},
+    {"FastMathEnabled", "enable-fast-math", allow<Precision::bfloat16>},
+    {"ReduceFp32ToFp16", "reduce-fp32-to-fp16", allow<Precision::float16>},
     {"InferAndValidate", "infer-output-shape", nullptr, "Ulna always infers shapes"},
     {"AllowExpandedDims", "allow-expanded-dims", nullptr, "Ulna always infers shapes"},
     {"ImportEnabled", "memory-import", nullptr, "Ulna always uses the caller's buffers in place"},

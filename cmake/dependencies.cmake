@@ -16,6 +16,7 @@ function(ulna_header_library name folder header package)
 endfunction()
 
 ulna_header_library(fmt fmt core.h libfmt-dev)
+ulna_header_library(json nlohmann json.hpp nlohmann-json3-dev)
 ulna_header_library(highway hwy highway.h libhwy-dev)
 ulna_header_library(protozero protozero pbf_reader.hpp libprotozero-dev)
 ulna_header_library(flatbuffers flatbuffers flatbuffers.h libflatbuffers-dev)

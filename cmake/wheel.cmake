@@ -12,6 +12,6 @@ if(ULNA_BUILD_CLI)
   set(folders lib/${python}/site-packages/ulna lib64/${python}/site-packages/ulna
               lib/${python}/dist-packages/ulna ulna)
   list(TRANSFORM folders PREPEND $ORIGIN/../)
-  set_target_properties(ulna_cli PROPERTIES INSTALL_RPATH "${folders}")
-  install(TARGETS ulna_cli DESTINATION ${SKBUILD_SCRIPTS_DIR})
+  set_target_properties(ulna_cli ulna_execute_network PROPERTIES INSTALL_RPATH "${folders}")
+  install(TARGETS ulna_cli ulna_execute_network DESTINATION ${SKBUILD_SCRIPTS_DIR})
 endif()

@@ -79,9 +79,9 @@ class NetworkSource final : public Source {
   std::shared_ptr<const Kernel::Network> network_;
 };
 
-Tensor view_of(const abi::Tensor& tensor) {
-  return {{dtype_of(tensor), shape_of(tensor)}, tensor.data};
-}
+TensorType type_of(const abi::Tensor& tensor) { return {dtype_of(tensor), shape_of(tensor)}; }
+
+Tensor view_of(const abi::Tensor& tensor) { return {type_of(tensor), tensor.data}; }
 
 }  // namespace
 
@@ -118,8 +118,10 @@ void Kernel::prepare(abi::Context& context) {
     if (output_shapes_) model_.plan(shapes);
     input_shapes_ = std::move(shapes);
   }
+  outputs_.clear();
   for (size_t i = 0; i < network_->host_outputs.size(); ++i) {
     abi::Tensor& tensor = context.tensors[network_->host_outputs[i]];
+    outputs_.emplace_back(tensor.is_variable ? type_of(tensor) : TensorType{});
     if (tensor.is_variable) continue;
     // Later nodes would take a precomputed tensor's stale values for a constant's.
     if (!output_shapes_ || tensor.allocation == abi::Allocation::precomputed) make_dynamic(tensor);
@@ -128,15 +130,34 @@ void Kernel::prepare(abi::Context& context) {
 }
 
 void Kernel::invoke(abi::Context& context) {
-  std::vector<Tensor> inputs;
-  for (const int tensor : network_->host_inputs) inputs.push_back(view_of(context.tensors[tensor]));
-  const std::vector<Tensor> outputs = session_.run(inputs);
-  for (size_t i = 0; const Tensor& output : outputs) {
-    abi::Tensor& tensor = context.tensors[network_->host_outputs[i++]];
-    if (tensor.allocation == abi::Allocation::dynamic) resize(context, tensor, output.shape());
-    require(tensor.bytes == output.type().bytes(), "tensor {:?} has {} bytes, but its value is {}",
-            name_of(tensor), tensor.bytes, output.type());
-    std::copy_n(output.bytes(), tensor.bytes, static_cast<std::byte*>(tensor.data));
+  inputs_.clear();
+  for (const int tensor : network_->host_inputs)
+    inputs_.push_back(view_of(context.tensors[tensor]));
+  const auto host_output = [&](size_t i) -> abi::Tensor& {
+    return context.tensors[network_->host_outputs[i]];
+  };
+  const auto size = [&](abi::Tensor& tensor, const Shape& shape) {
+    if (tensor.allocation == abi::Allocation::dynamic) resize(context, tensor, shape);
+    require(shape_of(tensor) == shape, "tensor {:?} has the shape {}, but its value has {}",
+            name_of(tensor), shape_of(tensor), shape);
+  };
+
+  if (output_shapes_) {
+    // A variable is an input too, so its next value waits in a tensor of ours until the run is
+    // over.
+    for (size_t i = 0; i < outputs_.size(); ++i) {
+      size(host_output(i), (*output_shapes_)[i]);
+      if (!host_output(i).is_variable) outputs_[i] = view_of(host_output(i));
+    }
+    session_.run_into(inputs_, outputs_);
+  } else {
+    outputs_ = session_.run(inputs_);
+  }
+  for (size_t i = 0; i < outputs_.size(); ++i) {
+    abi::Tensor& tensor = host_output(i);
+    if (output_shapes_ && !tensor.is_variable) continue;
+    size(tensor, outputs_[i].shape());
+    std::copy_n(outputs_[i].bytes(), tensor.bytes, static_cast<std::byte*>(tensor.data));
   }
 }
 

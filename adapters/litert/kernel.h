@@ -29,6 +29,8 @@ class Kernel {
   Session session_;
   std::optional<std::vector<Shape>> input_shapes_;
   std::optional<std::vector<Shape>> output_shapes_;  ///< Nothing if they depend on data.
+  std::vector<Tensor> inputs_;
+  std::vector<Tensor> outputs_;
 };
 
 }  // namespace ulna::litert

@@ -1,5 +1,4 @@
 ulna_header_library(cli11 CLI CLI.hpp libcli11-dev)
-ulna_header_library(json nlohmann json.hpp nlohmann-json3-dev)
 ulna_header_library(stb stb stb_image.h libstb-dev)
 ulna_header_library(minizip minizip unzip.h libminizip-dev)
 # The static library comes first, so that a wheel needs only what every system has.
@@ -7,10 +6,12 @@ find_library(ULNA_MINIZIP_LIBRARY NAMES libminizip.a minizip REQUIRED)
 find_package(ZLIB REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp files/*.cpp)
+get_target_property(shared_sources ulna_files SOURCES)
+list(REMOVE_ITEM sources ${shared_sources})
 add_executable(ulna_cli ${sources})
 set_target_properties(ulna_cli PROPERTIES OUTPUT_NAME ulna
                                           RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-target_link_libraries(ulna_cli PRIVATE ulna ulna_text ulna_cli11 ulna_json ulna_stb ulna_minizip
+target_link_libraries(ulna_cli PRIVATE ulna ulna_files ulna_cli11 ulna_json ulna_stb ulna_minizip
                                        ${ULNA_MINIZIP_LIBRARY} ZLIB::ZLIB)
 # These two run once and take long to compile, so they are optimised least.
 set_source_files_properties(main.cpp print_json.cpp PROPERTIES COMPILE_OPTIONS -Og)

@@ -42,14 +42,7 @@ Tensor made_up_input(const Slot& slot) {
 
 /// Brings numbers from a file to the slot's dtype.
 Tensor store(const Tensor& numbers, const Slot& slot, const InputOptions& options) {
-  const bool quantized = static_cast<bool>(slot.info.quantization);
-  if (quantized && options.quantize) return convert(numbers, slot.element());
-  try {
-    return convert_exactly(numbers, slot.info.dtype);
-  } catch (const Error& error) {
-    if (!quantized) throw;
-    fail("{}; if these are real values, add --quantize", error.what());
-  }
+  return store_numbers(numbers, slot.element(), options.quantize, "--quantize");
 }
 
 Shape without_ones(const Shape& shape) {

@@ -29,6 +29,17 @@ Tensor convert_exactly(const Tensor& tensor, DType to) {
   return converted;
 }
 
+Tensor store_numbers(const Tensor& numbers, const ElementType& to, bool real,
+                     std::string_view real_flag) {
+  if (to.quantization && real) return convert(numbers, to);
+  try {
+    return convert_exactly(numbers, to.dtype);
+  } catch (const Error& error) {
+    if (!to.quantization) throw;
+    fail("{}; if these are real values, add {}", error.what(), real_flag);
+  }
+}
+
 Tensor with_type(const Tensor& tensor, TensorType type) {
   return {std::move(type), tensor.bytes(), tensor.storage()};
 }

@@ -50,6 +50,13 @@ def test_the_installed_command(prefix, demo):
     assert printed.startswith("triangle ")
 
 
+def test_the_installed_adapters(prefix, demo):
+    (library,) = prefix.glob("**/libulna_delegate.so")
+    assert f"=> {prefix}/" in output_of("ldd", library)
+    printed = output_of(prefix / "bin/ExecuteNetwork", "-c", "CpuAcc", "-m", demo / "shapes.tflite")
+    assert "\nscores: " in printed
+
+
 def test_building_through_cmake(prefix, examples, demo, tmp_path):
     output_of("cmake", "-G", "Ninja", "-S", examples, "-B", tmp_path, CMAKE_PREFIX_PATH=str(prefix))
     output_of("cmake", "--build", tmp_path)

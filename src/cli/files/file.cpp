@@ -44,6 +44,7 @@ std::string read_file(const std::filesystem::path& path) {
 
 void replace_file(const std::filesystem::path& path,
                   const std::function<void(const std::filesystem::path& draft)>& write) {
+  require(!std::filesystem::is_other(path), "this is a pipe or device, not a file");
   const std::filesystem::path target = std::filesystem::weakly_canonical(path);
   const std::filesystem::path draft = target.parent_path() / format(".ulna-{}.part", getpid());
   const auto file = open_file(draft, "wx", "write");
@@ -55,6 +56,14 @@ void replace_file(const std::filesystem::path& path,
     std::remove(draft.c_str());
     throw;
   }
+}
+
+void write_file(const std::filesystem::path& path, std::string_view bytes) {
+  replace_file(path, [&](const std::filesystem::path& draft) {
+    const auto file = open_file(draft, "wb", "write");
+    const size_t written = std::fwrite(bytes.data(), 1, bytes.size(), file.get());
+    require_system(written == bytes.size() && std::fflush(file.get()) == 0, "write");
+  });
 }
 
 uint64_t read_unsigned(std::string_view bytes, size_t offset, size_t size, ByteOrder order) {

@@ -34,6 +34,9 @@ std::string read_file(const std::filesystem::path& path);
 void replace_file(const std::filesystem::path& path,
                   const std::function<void(const std::filesystem::path& draft)>& write);
 
+/// Replaces the file in one step.
+void write_file(const std::filesystem::path& path, std::string_view bytes);
+
 enum class ByteOrder : uint8_t { little, big };
 
 /// The unsigned integer of `size` bytes at `offset`. Throws Error if that passes the end.

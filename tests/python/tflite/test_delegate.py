@@ -245,11 +245,11 @@ def test_bad_options(options, message):
 
 INERT_KEYS = """
     allow-expanded-dims cached-network-filepath counter-capture-period debug-data
-    dynamic-backends-path enable-external-profiling enable-fast-math enable-internal-profiling
+    dynamic-backends-path enable-external-profiling enable-internal-profiling
     file-only-external-profiling gpu-enable-profiling gpu-kernel-profiling-enabled
     gpu-mlgo-tuning-file gpu-tuning-file gpu-tuning-level incoming-capture-file infer-output-shape
     internal-profiling-detail memory-import outgoing-capture-file profiling-file-format
-    reduce-fp32-to-fp16 save-cached-network serialize-to-dot timeline-profiling
+    save-cached-network serialize-to-dot timeline-profiling
 """
 
 
