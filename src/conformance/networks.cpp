@@ -58,6 +58,14 @@ class Network {
     return d_.shape(y) == d_.shape(x) ? combine(BinaryFn::add, x, y) : y;
   }
 
+  /// A residual block that only strided shortcuts read, as at the end of a ResNet stage.
+  Value downsample(Value x) {
+    const Value y = d_.activate(bottleneck(x));
+    const Value reduced = convolve(y, 1, 2, false);
+    if (d_.one_in(2)) values_.push_back(convolve(y, 1, d_.pick({2, 2, 3}), false));
+    return reduced;
+  }
+
   Value transposed(Value x) {
     const Shape& shape = d_.shape(x);
     const int64_t kernel = d_.integer(2, 4);
@@ -269,7 +277,8 @@ void small_network(Draft& d) {
       &N::matmul,      &N::pool,      &N::residual,  &N::residual,   &N::per_channel,
       &N::per_channel, &N::unary,     &N::unary,     &N::clamp,      &N::squeeze_and_excite,
       &N::requantize,  &N::concat,    &N::resize,    &N::pad,        &N::slice,
-      &N::rearrange,   &N::rearrange, &N::reduce,    &N::softmax,    &N::channels_first};
+      &N::rearrange,   &N::rearrange, &N::reduce,    &N::softmax,    &N::channels_first,
+      &N::downsample};
   const auto length = [&] { return d.one_in(6) ? 1 : d.integer(2, 14); };
   const Shape image = {d.pick({1, 1, 1, 2}), length(), length(), d.integer(1, 24)};
   Network network(d, d.activation(), image, {20'000, 300'000});

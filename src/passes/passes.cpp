@@ -30,6 +30,7 @@ constexpr std::array rules = {
     Rule{Bitcast::name, simplify_layout, "simplify_layout"},
     Rule{Bitcast::name, hoist_elementwise, "hoist_elementwise"},
 
+    Rule{Pool::name, fold_pad, "fold_pad"},
     Rule{Conv::name, fold_pad, "fold_pad"},
     Rule{Conv::name, fold_dequantize, "fold_dequantize"},
     Rule{ConvTranspose::name, fold_dequantize, "fold_dequantize"},
@@ -104,6 +105,7 @@ void optimize(Graph& graph, const Filter& allow) {
     share();
     settle(graph, allow);
   }
+  if (run_pass(sink_strides, "sink_strides", graph, allow)) settle(graph, allow);
 }
 
 }  // namespace ulna

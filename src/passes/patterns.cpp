@@ -56,4 +56,21 @@ std::optional<Affine> match_affine(const Rewriter& rewriter, Value value) {
   }
 }
 
+bool is_rectified(const Graph& graph, Value value) {
+  constexpr size_t most_values = 64;  // Joined tensors can share their parts without bound.
+  std::vector<Value> sources = {value};
+  for (size_t next = 0; next < sources.size(); ++next) {
+    const Node* node = graph.producer(sources[next]);
+    if (node == nullptr || sources.size() > most_values) return false;
+    if (node->op.is<ops::Reshape, ops::Copy, ops::Concat, ops::Pool>()) {
+      sources.insert(sources.end(), node->inputs.begin(), node->inputs.end());
+      continue;
+    }
+    const auto* unary = node->op.as<ops::Unary>();
+    if (!unary || unary->fn != ops::UnaryFn::clamp || unary->alpha != 0 || !(unary->beta > 0))
+      return false;
+  }
+  return true;
+}
+
 }  // namespace ulna::passes

@@ -38,6 +38,9 @@ struct Affine {
 /// that keeps the tensor's shape.
 std::optional<Affine> match_affine(const Rewriter& rewriter, Value value);
 
+/// Whether the value comes from a ReLU, so that none of it is negative and much is likely zero.
+bool is_rectified(const Graph& graph, Value value);
+
 /// The shape with ones in front, up to `rank` axes, as broadcasting sees it.
 inline Shape with_rank(Shape shape, int rank) {
   while (shape.rank() < rank) shape.insert(0, 1);

@@ -12,7 +12,7 @@ namespace ulna::passes {
 /// Drops and merges the nodes that only move elements, and replaces a general one by a simpler one.
 std::optional<Value> simplify_layout(Rewriter& rewriter, const Node& node);
 
-/// Makes padding with real zeros part of the Conv that follows.
+/// Makes padding with real zeros part of the Conv that follows, or of a max Pool after a ReLU.
 std::optional<Value> fold_pad(Rewriter& rewriter, const Node& node);
 
 /// Moves an element-wise node above a Reshape or a transposition, next to the node that it may fold
@@ -49,13 +49,16 @@ std::optional<Value> fold_affine(Rewriter& rewriter, const Node& node);
 /// Turns element-wise functions of one 8-bit tensor, and costly ones of 16 bits, into a Table.
 std::optional<Value> tabulate(Rewriter& rewriter, const Node& node);
 
-// These two sweep the whole graph once, and return whether they changed it.
+// These three sweep the whole graph once, and return whether they changed it.
 
 /// Makes one node of those that apply the same primitive to the same inputs.
 bool share_subexpressions(Graph& whole);
 
 /// Runs the nodes between transpositions in the layout that makes those cancel.
 bool propagate_layout(Graph& graph);
+
+/// Keeps the nodes before a strided 1x1 Conv from computing the pixels that it skips.
+bool sink_strides(Graph& graph);
 
 /// The node's attributes if it is a clamp that keeps its input's type, or null.
 inline const ops::Unary* as_clamp(const Graph& graph, const Node& node) {

@@ -10,6 +10,7 @@ using namespace ops;
 
 using SimplifyLayout = Passes;
 using FoldPad = Passes;
+using SinkStrides = Passes;
 using Clamps = Passes;
 using FoldAffine = Passes;
 using Tabulate = Passes;
@@ -124,6 +125,34 @@ TEST_F(SimplifyLayout, GatherOfOneKnownIndexSlices) {
   EXPECT_EQ(optimized({add(Gather{1, 0, true}, {x, scalar(i32, -3)})}), "Copy Reshape");
   EXPECT_EQ(optimized({add(Gather{1}, {x, constant(vector(i32, {2, 0}))})}), "Gather");
   EXPECT_REFUSED(optimized({add(Gather{1}, {x, scalar(i32, -1)})}), "-1");
+}
+
+TEST_F(FoldPad, JoinsAMaxPoolAfterARelu) {
+  const Value x = clamp(feed({}, {1, 5, 6, 2}), 0, 6);
+  const auto pool = [&](PoolFn fn, int64_t margin) {
+    return optimized({add(Pool{fn, {2, 2}}, {add(Pad{{0, margin, 1, 0}, {0, 1, 0, 0}}, {x})})});
+  };
+  EXPECT_EQ(pool(PoolFn::max, 1), "Unary Pool");
+  EXPECT_EQ(pool(PoolFn::max, 2), "Unary Pad Pool");
+  EXPECT_EQ(pool(PoolFn::average, 1), "Unary Pad Pool");
+}
+
+TEST_F(SinkStrides, ShrinksOnlyWhatNothingReadsWhole) {
+  const Value x = feed({}, {1, 8, 7, 4});
+  const Value wide =
+      add(Conv{{.pad_before = {1, 1}, .pad_after = {1, 1}}}, {x, weights({}, {4, 3, 3, 4})});
+  const Value y = clamp(binary(BinaryFn::add, wide, x), 0, 6);
+  const auto shortcut = [&](int64_t stride) {
+    return add(Conv{{{stride, stride}}}, {y, weights({}, {2, 1, 1, 4})});
+  };
+  const auto first_result = [&](const std::vector<Value>& outputs) {
+    const Graph graph = rewritten(outputs);
+    return graph.type(graph.nodes().front().output()).shape;
+  };
+  EXPECT_EQ(first_result({shortcut(2), shortcut(2)}), Shape({1, 4, 4, 4}));
+  EXPECT_EQ(first_result({shortcut(2), shortcut(3)}), shape(x));
+  EXPECT_EQ(first_result({shortcut(2), y}), shape(x));
+  EXPECT_EQ(first_result({shortcut(2), wide}), shape(x));
 }
 
 TEST_F(FoldPad, TakesOnlyRealZerosAroundTheImage) {
