@@ -58,10 +58,20 @@ std::shared_ptr<std::byte> allocate(size_t bytes) {
 std::shared_ptr<std::byte> allocate_resident(size_t bytes) {
   constexpr size_t smallest = size_t{64} << 10;
   if (bytes < smallest) return allocate(bytes);
-  void* start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,
-                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+  // Huge pages are quicker to get and to read through. They must be aligned, and asked for first.
+  constexpr size_t huge_page = size_t{2} << 20;
+  const size_t slack = bytes < huge_page ? 0 : huge_page;
+  void* const start = mmap(nullptr, bytes + slack, PROT_READ | PROT_WRITE,
+                           MAP_PRIVATE | MAP_ANONYMOUS | (slack == 0 ? MAP_POPULATE : 0), -1, 0);
   require(start != MAP_FAILED, "out of memory: {} bytes were refused", bytes);
-  return {static_cast<std::byte*>(start), Unmap{bytes, false}};
+  const std::shared_ptr<void> mapping(start, Unmap{bytes + slack, false});
+  void* aligned = start;
+  if (size_t space = bytes + slack; slack != 0) {
+    std::align(huge_page, bytes, aligned, space);
+    madvise(aligned, bytes, MADV_HUGEPAGE);
+    madvise(aligned, bytes, MADV_POPULATE_WRITE);
+  }
+  return {mapping, static_cast<std::byte*>(aligned)};
 }
 
 void release_file_pages(const std::shared_ptr<std::byte>& storage, size_t bytes) {
