@@ -43,7 +43,7 @@ Geometry any_geometry(Draft& d, Slider slider) {
   const int rank = d.pick({1, 2, 2, 2, 2, 2, 2, 3});
   const bool square = d.one_in(2);
   const bool dilated = d.one_in(5);
-  const int64_t common_kernel = d.pick({1, 1, 2, 3, 3, 3, 5});
+  const int64_t common_kernel = d.pick({1, 1, 1, 2, 3, 3, 3, 3, 5, 5, 7});
   const int64_t common_stride = d.pick({1, 1, 2});
   const bool padded = !d.one_in(3);
   Geometry g{.image = {d.one_in(5) ? d.integer(2, 3) : 1}};
@@ -109,6 +109,76 @@ void convolution(Draft& d, Slider slider, int64_t groups, int64_t inputs, int64_
 void dense_conv(Draft& d) {
   const int64_t inputs = d.one_in(5) ? d.integer(1, 4) : d.channels();
   convolution(d, Slider::conv, 1, inputs, d.channels());
+}
+
+/// A wide convolution after a ReLU that leaves any share of zeros.
+void rectified_conv(Draft& d) {
+  const int64_t kernel = d.pick({1, 1, 3});
+  const int64_t groups = d.one_in(8) ? 2 : 1;
+  const int64_t inputs = d.integer(16, kernel == 1 ? 300 : 60);
+  const int64_t outputs = groups * d.integer(25, 330 / groups);
+  const Shape image = {1, d.integer(1, 4), d.one_in(6) ? 1 : d.integer(2, 30), groups * inputs};
+  const Value x = d.clamp(d.feed(d.floats({DType::float32, image}, -d.real(0.3, 6), 2)), 0, 6);
+  const Dims pad = {kernel / 2, kernel / 2};
+  const int64_t stride = d.pick({1, 1, 2});
+  const int64_t depth = kernel * kernel * inputs;
+  Value y = d.add(ops::Conv{{{stride, stride}, {}, pad, pad}, groups},
+                  d.weigh(x, {outputs, kernel, kernel, inputs}, 0, depth));
+  if (d.one_in(3)) y = d.add(ops::Binary{BinaryFn::add}, {y, d.feed({}, d.shape(y))});
+  d.tolerance = sum_tolerance(depth, 2);
+  expose_activated(d, y);
+}
+
+/// Large enough for Winograd's method, and at times with values that strain its 32-bit sums.
+void integer_3x3_conv(Draft& d) {
+  const DType dtype = d.pick({DType::int8, DType::uint8});
+  const bool is_extreme = d.one_in(3);
+  const int64_t inputs = is_extreme ? 2 * d.integer(40, 130) : 2 * d.integer(12, 40);
+  const int64_t outputs = d.integer(17, is_extreme ? 32 : 90);
+  const Shape image = {d.pick({1, 1, 2}), d.integer(8, 14), d.integer(14, 24), inputs};
+  const Shape weights = {outputs, 3, 3, inputs};
+  const ops::Window window{.pad_before = {d.index(2), d.index(2)}, .pad_after = {d.index(2), 1}};
+  if (!is_extreme) {
+    const Value x = d.feed(d.element_like(dtype), image);
+    return expose_activated(
+        d, d.add(ops::Conv{window, 1, d.result_for(x, 10)}, d.weigh(x, weights, 0, 9 * inputs)));
+  }
+  const IntegerRange range = range_of(dtype);
+  const auto extreme = [&](const Shape& shape) {
+    const int64_t end = d.pick({range.lowest, range.highest - 1});
+    const auto zero_point = static_cast<int32_t>(d.integer(range.lowest, range.highest));
+    return d.integers({dtype, shape, {1, zero_point}}, {end, end + 1});
+  };
+  const ElementType result = d.element_like(dtype, 9e5 * static_cast<double>(inputs));
+  d.expose(
+      d.add(ops::Conv{window, 1, result}, {d.feed(extreme(image)), d.constant(extreme(weights))}));
+}
+
+/// Exact element-wise steps in a row, from floats or integers to floats or bytes.
+void sequence(Draft& d) {
+  using enum BinaryFn;
+  const Shape shape = d.any_shape();
+  const auto combine = [&](BinaryFn fn, Value x, const Tensor& operand) {
+    const Value other = d.feed_or_constant(operand);
+    return d.add(ops::Binary{fn},
+                 d.one_in(4) && fn != div ? std::vector{other, x} : std::vector{x, other});
+  };
+  const auto any_operand = [&] { return d.one_in(3) ? shape : d.broadcastable_to(shape); };
+  const auto integers = [&](const Shape& own) {
+    return d.integers({DType::int32, own}, {-200, 200});
+  };
+  Value x = d.feed(d.one_in(3) ? integers(shape) : with_special_values(d, d.noise({}, shape)));
+  if (d.type(x).dtype == DType::int32)
+    x = d.convert(combine(d.pick({add, sub}), x, integers(any_operand())), {});
+  for (int64_t step = d.integer(2, 7); step > 0; --step) {
+    if (d.one_in(4)) {
+      x = d.one_in(2) ? d.activate(x) : d.add(ops::Unary{UnaryFn::round}, {x});
+    } else {
+      x = combine(d.pick({add, sub, mul, div, prelu}), x,
+                  d.floats({DType::float32, any_operand()}, 0.1, 3));
+    }
+  }
+  d.expose(d.one_in(3) ? d.convert(x, {d.pick({DType::int8, DType::uint8}), {1, d.index(9)}}) : x);
 }
 
 void grouped_conv(Draft& d) {
@@ -532,6 +602,9 @@ void fft(Draft& d) {
 
 std::vector<Family> single_node_families() {
   return {{"dense_conv", 900, dense_conv},
+          {"rectified_conv", 120, rectified_conv},
+          {"integer_3x3_conv", 45, integer_3x3_conv},
+          {"sequence", 400, sequence},
           {"grouped_conv", 240, grouped_conv},
           {"depthwise_conv", 750, depthwise_conv},
           {"transposed_conv", 300, transposed_conv},

@@ -46,12 +46,17 @@ class Strip {
         const Range all = whole[position - chain_.first];
         Range& left = rows(position);
         if (left.empty()) continue;
-        Range next = {left.begin, std::min({all.end, all.share(band, chain_.bands).end,
-                                            left.begin + ceil_div(all.size(), chain_.bands)})};
+        const int64_t granule = flow_.vertices[position].layer->row_granule;
+        const int64_t due = std::min(all.share(band, chain_.bands).end - left.begin,
+                                     ceil_div(all.size(), chain_.bands));
+        Range next = {left.begin,
+                      std::min(all.end, left.begin + round_up(std::max<int64_t>(due, 0), granule))};
         while (!next.empty() && !has_inputs(position, next)) --next.end;
+        if (next.end != all.end) next.end -= next.size() % granule;
         if (next.empty()) continue;
         Ring& ring = rings[position - chain_.first];
-        ring.rows = std::max(ring.rows, next.end - std::min(oldest_needed(position), next.begin));
+        ring.rows = std::max(
+            ring.rows, round_up(next.end - std::min(oldest_needed(position), next.begin), granule));
         slices.push_back({.position = position, .rows = next, .band = band});
         left.begin = next.end;
       }

@@ -6,13 +6,16 @@
 
 #include "core/text.h"
 
-#define ULNA_DECLARE_KERNELS(isa)             \
-  namespace isa {                             \
-  extern const VectorKernels vector_kernels;  \
-  extern const CellKernels cell_kernels;      \
-  extern const ProductKernels float_products; \
-  extern const ProductKernels short_products; \
-  extern const ProductKernels byte_products;  \
+#define ULNA_DECLARE_KERNELS(isa)                \
+  namespace isa {                                \
+  extern const VectorKernels vector_kernels;     \
+  extern const CellKernels cell_kernels;         \
+  extern const ProductKernels float_products;    \
+  extern const ProductKernels short_products;    \
+  extern const ProductKernels byte_products;     \
+  extern const ProductKernels wide_products;     \
+  extern const ProductKernels bfloat16_products; \
+  extern const LookUp table_kernel;              \
   }
 
 /// A set that only adds integer instructions takes its other kernels from `base`, and its 16-bit
@@ -20,7 +23,8 @@
 #define ULNA_TARGET(isa, base, shorts)                                                          \
   Target {                                                                                      \
     system_topology(), #isa, &base::vector_kernels, &base::cell_kernels, &base::float_products, \
-        &shorts::short_products, &isa::byte_products                                            \
+        &shorts::short_products, &isa::byte_products, &shorts::wide_products,                   \
+        base::vector_kernels.look_up                                                            \
   }
 
 namespace ulna::cpu {
@@ -31,6 +35,7 @@ ULNA_DECLARE_KERNELS(avx2)
 ULNA_DECLARE_KERNELS(avx2_vnni)
 ULNA_DECLARE_KERNELS(avx512)
 ULNA_DECLARE_KERNELS(avx512_vnni)
+ULNA_DECLARE_KERNELS(avx512_bf16)
 #else
 ULNA_DECLARE_KERNELS(neon)
 ULNA_DECLARE_KERNELS(neon_dot)
@@ -52,8 +57,15 @@ std::vector<Target> supported_targets() {
   if (has_avx2) targets.push_back(ULNA_TARGET(avx2, avx2, avx2));
   if (has_avx2 && ULNA_HAS("avxvnni")) targets.push_back(ULNA_TARGET(avx2_vnni, avx2, avx2_vnni));
   if (has_avx512) targets.push_back(ULNA_TARGET(avx512, avx512, avx512));
-  if (has_avx512 && ULNA_HAS("avx512vnni"))
-    targets.push_back(ULNA_TARGET(avx512_vnni, avx512, avx512_vnni));
+  if (!has_avx512 || !ULNA_HAS("avx512vnni")) return targets;
+  targets.push_back(ULNA_TARGET(avx512_vnni, avx512, avx512_vnni));
+  if (ULNA_HAS("avx512bf16") && ULNA_HAS("avx512vbmi")) {
+    Target newest = targets.back();
+    newest.isa = "avx512_bf16";
+    newest.look_up = avx512_bf16::table_kernel;
+    newest.bfloat16_products = &avx512_bf16::bfloat16_products;
+    targets.push_back(newest);
+  }
   return targets;
 #undef ULNA_HAS
 #else

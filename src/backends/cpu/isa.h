@@ -19,6 +19,13 @@ struct Target : Topology {
   const ProductKernels* float_products = nullptr;
   const ProductKernels* short_products = nullptr;
   const ProductKernels* byte_products = nullptr;
+  const ProductKernels* wide_products = nullptr;  ///< Of int16 inputs and weights, to int32 alone.
+  LookUp look_up = nullptr;
+  /// These two are null where the set lacks them.
+  const ProductKernels* bfloat16_products = nullptr;
+  const ProductKernels* float16_products = nullptr;
+  /// Whichever of them the user allows for float weights.
+  const ProductKernels* reduced_products = nullptr;
 
   int64_t lanes() const { return vectors->lanes; }
   const ProductKernels& products(Storage input) const {

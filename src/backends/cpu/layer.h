@@ -108,6 +108,7 @@ class Layer {
   std::vector<Operand> inputs;
   std::vector<Value> outputs;
   int64_t rows = 1;
+  int64_t row_granule = 1;  ///< It is faster on multiples of so many rows.
   size_t scratch_bytes = 0;
   size_t weight_bytes = 0;  ///< What every call reads, whatever its rows.
   double cycles = 0;        ///< A rough estimate, for scheduling.

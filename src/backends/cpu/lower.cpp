@@ -9,6 +9,8 @@
 namespace ulna::cpu {
 namespace {
 
+constexpr size_t longest_sequence = 12;
+
 struct Maker {
   std::string_view primitive;
   LayerPtr (*make)(const Site&);
@@ -68,6 +70,7 @@ class Lowering {
   /// The layer that ends in `last`.
   LayerPtr layer_for(const Node& last, bool fuse) const {
     if (fuse) {
+      if (LayerPtr layer = sequence_ending_in(last)) return layer;
       if (const std::optional<Site> site = fusion_ending_in(last)) {
         if (LayerPtr layer = make(*site)) return layer;
       }
@@ -84,6 +87,36 @@ class Lowering {
   const Node* sole_producer(Value value) const {
     const Node* node = uses_[value.id] == 1 ? graph_.producer(value) : nullptr;
     return node && node->op.is<T...>() ? node : nullptr;
+  }
+
+  /// Takes the element-wise nodes that no product will absorb, if there are several.
+  LayerPtr sequence_ending_in(const Node& last) const {
+    std::vector<const Node*> nodes;
+    size_t operands = 1;
+    for (const Node* node = &last; node != nullptr && nodes.size() < longest_sequence;) {
+      operands += node->inputs.size() - 1;
+      const std::optional<size_t> input = running_input(*node);
+      if (!input || operands > Map::most_inputs) break;
+      const std::optional<Site> fused = fusion_ending_in(*node);
+      if (fused && fused->node.op.is<ops::Conv, ops::MatMul>()) break;
+      nodes.insert(nodes.begin(), node);
+      node = sole_producer<ops::Unary, ops::Binary, ops::Convert>(node->inputs[*input]);
+    }
+    if (nodes.size() < 2) return nullptr;
+    const Site site = {target_, graph_, *nodes.front(), last.output()};
+    LayerPtr layer = make_sequence(site, nodes);
+    return layer ? describe(std::move(layer), site) : nullptr;
+  }
+
+  /// The input that a sequence would reach the node by: if it can, one that continues it.
+  std::optional<size_t> running_input(const Node& node) const {
+    std::optional<size_t> found;
+    for (size_t input = 0; input < node.inputs.size(); ++input) {
+      if (!joins_sequence(graph_, node, input)) continue;
+      if (sole_producer<ops::Unary, ops::Binary, ops::Convert>(node.inputs[input])) return input;
+      found = found.value_or(input);
+    }
+    return found;
   }
 
   /// Matches a product, an addition and a clamp, or an Attention, a Copy and a Reshape.

@@ -27,6 +27,12 @@ template <class Products>
 inline constexpr int panel_group = (by_matrix<Products> ? 2 : 1) * sizeof(typename Products::Lane) /
                                    sizeof(typename Products::Input);
 
+template <class Products>
+inline constexpr double instructions_per_group = (by_matrix<Products>    ? 0.5
+                                                  : adds_later<Products> ? 2
+                                                                         : 1) *
+                                                 4 / sizeof(typename Products::Lane);
+
 struct FloatProducts {
   static constexpr int group = 1;
   static constexpr auto tag = floats;
@@ -67,6 +73,12 @@ struct ShortProducts {
     words[0] = hn::BitCast(ints, hn::InterleaveLower(shorts, taps[0], taps[1]));
     words[1] = hn::BitCast(ints, hn::InterleaveUpper(shorts, taps[0], taps[1]));
   }
+};
+
+/// Winograd's transformed weights need all 16 bits.
+struct WideProducts : ShortProducts {
+  static constexpr int64_t panel_vector_bytes = vector_bytes;
+  static HWY_INLINE Word load_panel(const std::byte* from) { return load(ints, from); }
 };
 
 #if defined(ULNA_HAS_DOT_QUADS)
@@ -128,6 +140,17 @@ struct SplitShortProducts : ShortProducts {
   static HWY_INLINE void interleave(const Shorts* taps, Word* words) {
     words[0] = hn::BitCast(ints, hn::ConcatLowerLower(shorts, taps[1], taps[0]));
     words[1] = hn::BitCast(ints, hn::ConcatUpperUpper(shorts, taps[1], taps[0]));
+  }
+};
+
+struct SplitWideProducts : SplitShortProducts {
+  static constexpr int64_t panel_vector_bytes = vector_bytes / 2;
+  static HWY_INLINE Word load_panel(const std::byte* from) {
+    return load_first<panel_vector_bytes>(ints, from);
+  }
+  template <int Index>
+  static HWY_INLINE Word dot_lane(Word sum, Word x, Word w) {
+    return mul_add_shorts_lane<Index>(sum, x, hn::BitCast(shorts, w));
   }
 };
 

@@ -75,33 +75,22 @@ HWY_INLINE void transpose_square(std::byte* to, ptrdiff_t to_step, const std::by
   for (int i = 0; i < side; ++i) store(hn::BitCast(raw, rows[i]), raw, to + i * to_step);
 }
 
-/// Writes the elements of two runs in turn, as a shuffle of two groups of channels does. The runs
-/// are at least 128 bits long.
-template <class T>
-HWY_INLINE void interleave(std::byte* to, const std::byte* a, const std::byte* b, size_t bytes) {
-  constexpr hn::Full128<T> tag;
-  constexpr hn::Full128<uint8_t> raw;
-  const auto total = static_cast<int64_t>(bytes);
-  for (int64_t next = 0; next < total; next += 16) {
-    const int64_t at = smaller(next, total - 16);
-    const auto first = hn::BitCast(tag, load(raw, a + at));
-    const auto second = hn::BitCast(tag, load(raw, b + at));
-    store(hn::BitCast(raw, hn::InterleaveLower(tag, first, second)), raw, to + 2 * at);
-    store(hn::BitCast(raw, hn::InterleaveUpper(tag, first, second)), raw, to + 2 * at + 16);
-  }
-}
-
-/// As `interleave`, for three runs of at least a vector, such as the planes of a picture.
-template <class T>
-HWY_INLINE void interleave_three(const Runs& runs) {
+/// Writes the elements of two or three runs in turn, as a shuffle of channels or the planes of a
+/// picture need. The runs are at least a vector long.
+template <class T, int Count>
+HWY_INLINE void interleave(const Runs& runs) {
   constexpr hn::ScalableTag<T> tag;
   const auto total = static_cast<int64_t>(runs.bytes);
   for (int64_t next = 0; next < total; next += vector_bytes) {
     const int64_t at = smaller(next, total - vector_bytes);
-    const auto plane = [&](int i) {
+    const auto run = [&](int i) {
       return hn::BitCast(tag, load(octets, runs.from + i * runs.from_step + at));
     };
-    hn::StoreInterleaved3(plane(0), plane(1), plane(2), tag, as<T>(runs.to + 3 * at));
+    if constexpr (Count == 2) {
+      hn::StoreInterleaved2(run(0), run(1), tag, as<T>(runs.to + 2 * at));
+    } else {
+      hn::StoreInterleaved3(run(0), run(1), run(2), tag, as<T>(runs.to + 3 * at));
+    }
   }
 }
 
@@ -118,12 +107,10 @@ HWY_NOINLINE void transpose_as(const Runs runs) {
       copy({to(0, j), size, from(0, j), runs.from_step, runs.count, size});
     return;
   }
-  if (runs.count == 2 && runs.to_step == 2 * size) {
-    return interleave<T>(runs.to, from(0, 0), from(1, 0), runs.bytes);
-  }
-  if (runs.count == 3 && runs.to_step == 3 * size && runs.bytes >= vector_bytes &&
+  if (runs.to_step == runs.count * size && runs.bytes >= vector_bytes &&
       reinterpret_cast<uintptr_t>(runs.to) % size == 0) {
-    return interleave_three<T>(runs);
+    if (runs.count == 2) return interleave<T, 2>(runs);
+    if (runs.count == 3) return interleave<T, 3>(runs);
   }
   if (runs.count < side) {
     for (int64_t i = 0; i < runs.count; ++i)

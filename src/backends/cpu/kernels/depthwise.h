@@ -58,8 +58,9 @@ struct Span {
   }
 };
 
-/// Walks one span along a row. Each input column is read once, and feeds every output in flight.
-template <class Products, class T, int Kernel, int Stride>
+/// Walks one span along Height rows. Each input column is read once, and feeds every output in
+/// flight.
+template <class Products, class T, int Kernel, int Stride, int Height = 1>
 class Slider {
  public:
   static HWY_NOINLINE void run(const SlidingDepthwise& row) {
@@ -81,9 +82,11 @@ class Slider {
   static constexpr int group = Products::group;
   static constexpr int words = (Kernel + group - 1) / group;  // Of one kernel column.
   static constexpr int in_flight = (Kernel + Stride - 1) / Stride;
+  static constexpr int reach = Kernel + (Height - 1) * Stride;
+  static constexpr int tall_group = Height * group;  // Vectors of sums for one column.
   /// Otherwise the weights are read from memory at each use.
   static constexpr bool holds_weights =
-      (Kernel * words + in_flight + words) * group < 8 * panel_vectors;
+      (Kernel * words + in_flight * Height + words) * group < 8 * panel_vectors;
 
   HWY_INLINE Slider(const SlidingDepthwise& row, const std::byte* parameters, int64_t channel)
       : parameters_(parameters),
@@ -93,7 +96,7 @@ class Slider {
         padding_(hn::Set(hn::ScalableTag<typename S::Input>(),
                          static_cast<typename S::Input>(row.pad_value))) {
     ULNA_UNROLL
-    for (int y = 0; y < Kernel; ++y) rows_[y] = as<T>(row.rows[y]) + channel;
+    for (int y = 0; y < reach; ++y) rows_[y] = as<T>(row.rows[y]) + channel;
     if constexpr (holds_weights) {
       ULNA_UNROLL
       for (int i = 0; i < Kernel * words * group; ++i) {
@@ -116,7 +119,10 @@ class Slider {
     for (int64_t at = phase * channels_ + channel; at < end; at += dilation * channels_) {
       ULNA_UNROLL
       for (int tap = Kernel - Stride; tap < Kernel; ++tap, x += dilation) feed(x, tap);
-      S::finish(sums_[0], parameters_, encoder, addend, output, at, Whole{});
+      ULNA_UNROLL
+      for (int y = 0; y < Height; ++y)
+        S::finish(sums_[0] + y * group, parameters_, encoder, addend, output, at + y * end,
+                  Whole{});
       if (upcoming_ != nullptr) {
         ULNA_UNROLL
         for (int i = 0; i < Stride; ++i)
@@ -125,25 +131,27 @@ class Slider {
         fetched_ += S::size;
       }
       ULNA_UNROLL
-      for (int i = 0; i < (in_flight - 1) * group; ++i) {
-        sums_[i / group][i % group] = sums_[i / group + 1][i % group];
+      for (int i = 0; i < (in_flight - 1) * tall_group; ++i) {
+        sums_[i / tall_group][i % tall_group] = sums_[i / tall_group + 1][i % tall_group];
       }
     }
   }
 
   /// Adds column x, which is kernel column `tap` of the next output.
   HWY_INLINE void feed(int64_t x, int tap) {
-    typename S::Inputs taps[words * group];
+    typename S::Inputs taps[words * group + reach - Kernel];
     ULNA_UNROLL
-    for (int y = 0; y < words * group; ++y) taps[y] = padding_;
+    for (auto& one : taps) one = padding_;
     if (HWY_LIKELY(static_cast<uint64_t>(x) < static_cast<uint64_t>(width_))) {
       ULNA_UNROLL
-      for (int y = 0; y < Kernel; ++y) taps[y] = S::read(rows_[y] + x * channels_);
+      for (int y = 0; y < reach; ++y) taps[y] = S::read(rows_[y] + x * channels_);
     }
     ULNA_UNROLL
-    for (int word = 0; word < words; ++word) {
+    for (int i = 0; i < words * Height; ++i) {
+      const int word = i / Height;
+      const int y = i % Height;
       Word column[group];
-      Products::interleave(taps + word * group, column);
+      Products::interleave(taps + y * Stride + word * group, column);
       ULNA_UNROLL
       for (int j = 0; j < in_flight; ++j) {
         const int kernel_column = tap - j * Stride;
@@ -151,10 +159,11 @@ class Slider {
         const int index = kernel_column * words + word;
         ULNA_UNROLL
         for (int v = 0; v < group; ++v) {
-          const Word sum = index == 0 ? S::bias(parameters_, v) : sums_[j][v];
+          Word& kept = sums_[j][y * group + v];
+          const Word sum = index == 0 ? S::bias(parameters_, v) : kept;
           const Word weights =
               holds_weights ? weights_[index * group + v] : S::weights(parameters_, index, v);
-          sums_[j][v] = Products::dot(sum, column[v], weights);
+          kept = Products::dot(sum, column[v], weights);
         }
       }
     }
@@ -167,9 +176,9 @@ class Slider {
   int64_t width_;
   int64_t channels_;
   typename S::Inputs padding_;
-  const T* rows_[Kernel];
+  const T* rows_[reach];
   Word weights_[Kernel * words * group];
-  Word sums_[in_flight][group];
+  Word sums_[in_flight][tall_group];
 };
 
 /// Computes Repeats spans that are a period apart, and so share their weights.
@@ -236,6 +245,11 @@ HWY_INLINE void with_row_type(const DepthwiseRow& row, const Body& body) {
 template <class Products>
 void sliding_depthwise(const SlidingDepthwise& row) {
   with_row_type<Products>(row, [&]<class T>(T) {
+    if constexpr (Products::group == 1) {
+      if (row.kernel == 7) return Slider<Products, T, 7, 1>::run(row);
+      if (row.height == 2 && row.stride == 1) return Slider<Products, T, 3, 1, 2>::run(row);
+      if (row.height == 2) return Slider<Products, T, 3, 2, 2>::run(row);
+    }
     if (row.kernel == 3) {
       row.stride == 1 ? Slider<Products, T, 3, 1>::run(row) : Slider<Products, T, 3, 2>::run(row);
     } else {

@@ -84,6 +84,7 @@ HWY_NOINLINE void map_pairs(const Map& map, Function function) {
   const Encoder<Result> encoder(map.encoding);
   const Floats multiplier = splat(map.multiplier);
   const int64_t total = map.count;
+  const bool is_bounded = map.is_bounded;
   for (int64_t row = 0; row < map.rows; ++row) {
     const MapReader<T> a(map.inputs[0], row);
     const MapReader<T> b(map.inputs[1], row);
@@ -95,9 +96,41 @@ HWY_NOINLINE void map_pairs(const Map& map, Function function) {
         values[v] = function(decode_a(a(at, v, count)), decode_b(b(at, v, count)));
         if constexpr (!hwy::IsFloat<T>()) values[v] = values[v] * multiplier;
       }
-      encoder.store_quad(values, output + at, count);
+      if (!hwy::IsFloat<T>() && !is_bounded) {
+        ULNA_UNROLL
+        for (Floats& value : values) value = encoder.clamp(value);
+      }
+      encoder.template store_bounded<4>(values, output + at, count);
     });
   }
+}
+
+/// Multiplies rows of Bytes by one row, as a gate for each channel does. That is decoded once.
+inline void scale_rows(const Map& map) {
+  const Decoder decode_a(map.inputs[0].decoding);
+  const Decoder decode_b(map.inputs[1].decoding);
+  const Encoder<Byte> encoder(map.encoding);
+  const Floats multiplier = splat(map.multiplier);
+  for_each_step<quad>(map.count,
+                      [&, rows = map.rows, total = map.count, step = map.inputs[0].row_step](
+                          int64_t at, auto count) ULNA_INLINE_LAMBDA {
+                        const auto read = [&](const Byte* from, int v) ULNA_INLINE_LAMBDA {
+                          return load_wide(from + at + v * lanes, count - v * lanes);
+                        };
+                        Floats factors[4];
+                        ULNA_UNROLL
+                        for (int v = 0; v < 4; ++v)
+                          factors[v] = decode_b(read(as<Byte>(map.inputs[1].data), v));
+                        const Byte* from = as<Byte>(map.inputs[0].data);
+                        Byte* to = as<Byte>(map.output) + at;
+                        for (int64_t row = 0; row < rows; ++row, from += step, to += total) {
+                          Floats values[4];
+                          ULNA_UNROLL
+                          for (int v = 0; v < 4; ++v)
+                            values[v] = decode_a(read(from, v)) * factors[v] * multiplier;
+                          encoder.store_bounded<4>(values, to, count);
+                        }
+                      });
 }
 
 inline void wrap_integers(ops::BinaryFn fn, const Map& map) {
@@ -117,6 +150,10 @@ inline void wrap_integers(ops::BinaryFn fn, const Map& map) {
 
 inline void binary(ops::BinaryFn fn, const Map& map) {
   if (map.encoding.storage == Storage::ints) return wrap_integers(fn, map);
+  if (fn == ops::BinaryFn::mul && map.encoding.storage == Storage::bytes && map.is_bounded &&
+      map.inputs[1].row_step == 0 && !map.inputs[0].repeats && !map.inputs[1].repeats) {
+    return scale_rows(map);
+  }
   const auto compute = [&](auto function) {
     switch (map.encoding.storage) {
       case Storage::bytes: return map_pairs<Byte, Byte>(map, function);

@@ -1,4 +1,5 @@
-// Transcendental functions of float32 vectors, to a few units in the last place.
+// Transcendental functions of float32 vectors, to a few units in the last place. In the far tails
+// of sigmoid and GELU, that is the last place of 1.
 #pragma once
 
 #include "backends/cpu/kernels/vectors.h"
@@ -19,13 +20,16 @@ HWY_INLINE Floats polynomial(Floats x, float first, Rest... rest) {
   }
 }
 
+inline constexpr float log2_e = 1.44269504F;
+
 /// Splits exp(x) into 2^n * (1 + rest), for n from -252 to 254.
 struct SplitExp {
+  /// Adding this rounds to an integer, and leaves it in the low bits with the exponent's bias.
+  static constexpr float shifter = 0x1.8p23F + 127;
+
   explicit HWY_INLINE SplitExp(Floats x) {
-    // Adding this rounds to an integer, and leaves it in the low bits with the exponent's bias.
-    const Floats shifter = splat(0x1.8p23F + 127);
-    const Floats shifted = hn::MulAdd(x, splat(1.44269504F), shifter);
-    const Floats n = shifted - shifter;
+    const Floats shifted = hn::MulAdd(x, splat(log2_e), splat(shifter));
+    const Floats n = shifted - splat(shifter);
     biased = hn::BitCast(ints, shifted);
     // ln 2 in two parts, the first of which multiplies exactly.
     const Floats r = hn::MulAdd(n, splat(2.12194440e-4F), hn::MulAdd(n, splat(-0.693359375F), x));
@@ -46,7 +50,7 @@ struct SplitExp {
 HWY_INLINE Floats exp(Floats x) {
   const SplitExp split(clamp_keeping_nan(x, splat(-104), splat(89)));
   // In two factors, so that the result can overflow or be subnormal.
-  const Ints n = split.biased - hn::BitCast(ints, splat(0x1.8p23F + 127));
+  const Ints n = split.biased - hn::BitCast(ints, splat(SplitExp::shifter));
   const Ints half = hn::ShiftRight<1>(n);
   return (split.rest + splat(1)) * SplitExp::power_of_two(half + hn::Set(ints, 127)) *
          SplitExp::power_of_two(split.biased - half);
@@ -64,11 +68,25 @@ HWY_INLINE Floats expm1_of_negative(Floats x) {
   return hn::MulAdd(split.power(), split.rest, split.power() - splat(1));
 }
 
-/// 1 + exp(-x), which is infinite below about -88.
-HWY_INLINE Floats inverse_sigmoid(Floats x) {
-  const SplitExp split(clamp_keeping_nan(hn::Neg(x), splat(-20), splat(89)));
-  return hn::MulAdd(split.rest + splat(1), split.power(), splat(1));
+/// 2^x, which may overflow from 127.5 and vanish from -126.5.
+HWY_INLINE Floats exp2(Floats x) {
+  const auto of_fraction = [](Floats fraction) ULNA_INLINE_LAMBDA {
+    return polynomial(fraction, 1.F, 0.693147004F, 0.240222424F, 0.0555073395F, 9.67152230e-3F,
+                      1.32647424e-3F);
+  };
+#if defined(ULNA_HAS_SCALING)
+  const Floats fraction = fraction_of(x);
+  return times_two_to(of_fraction(fraction), x - fraction);
+#else
+  x = clamp_keeping_nan(x, splat(-127), splat(128));
+  const Floats shifted = x + splat(SplitExp::shifter);
+  return of_fraction(x - (shifted - splat(SplitExp::shifter))) *
+         SplitExp::power_of_two(hn::BitCast(ints, shifted));
+#endif
 }
+
+/// 1 + exp(-x), which is infinite below about -88.
+HWY_INLINE Floats inverse_sigmoid(Floats x) { return exp2(x * splat(-log2_e)) + splat(1); }
 
 /// x * sigmoid(y), where y falls without bound as x does.
 HWY_INLINE Floats times_sigmoid(Floats x, Floats y) {
@@ -121,9 +139,12 @@ HWY_INLINE Floats erf(Floats x) {
   return hn::IfThenElse(hn::Abs(x) < splat(0.5F), near, hn::CopySign(far, x));
 }
 
+/// max(x, 0) less |x| times the normal tail, whose logarithm to base 2 is fitted. Good to 3e-7.
 HWY_INLINE Floats gelu(Floats x) {
-  const Floats tail = normal_tail(x);
-  return gated(x, hn::IfThenElse(x < splat(0), tail, splat(1) - tail));
+  const Floats size = hn::Abs(x);
+  const Floats exponent = polynomial(size, -1.F, -1.15113235F, -0.458967924F, -0.0531794764F,
+                                     7.95333274e-3F, -7.37895549e-4F, 3.04043260e-5F);
+  return hn::Max(x, splat(0)) - hn::IfThenZeroElse(size > splat(8), size * exp2(exponent));
 }
 
 HWY_INLINE Floats gelu_tanh(Floats x) {

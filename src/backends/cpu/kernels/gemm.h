@@ -5,6 +5,9 @@
 
 namespace ulna::cpu::ULNA_ISA {
 
+template <class Products>
+inline constexpr bool sums_floats = hwy::IsSame<typename Products::Word, Floats>();
+
 /// Pairing pays only with wide vectors, and is not worth its code for 16-bit inputs.
 template <class Products>
 inline constexpr bool pairs_words = lanes == 16 && Products::group != 2;
@@ -57,7 +60,7 @@ class Tile : TileSums<Products, Rows, Vectors, Paired> {
       for (int row = 0; row < Rows * chains; ++row)
         sums_[row][v] = row < Rows ? bias : hn::Zero(tag);
     }
-    if constexpr (Products::group > 1) {
+    if constexpr (!sums_floats<Products>) {
       if (HWY_LIKELY(gemm.patch_sums == nullptr)) return;
       ULNA_UNROLL
       for (int row = 0; row < Rows; ++row) {
@@ -72,7 +75,7 @@ class Tile : TileSums<Products, Rows, Vectors, Paired> {
   }
 
   static HWY_INLINE Floats scaled(Word sum, const float* multipliers, int v) {
-    if constexpr (Products::group == 1) {
+    if constexpr (sums_floats<Products>) {
       return sum;
     } else {
       return hn::ConvertTo(floats, sum) * load(floats, multipliers + v * lanes);
@@ -97,7 +100,7 @@ class Tile : TileSums<Products, Rows, Vectors, Paired> {
         values[i] = scaled(sum(i), gemm.multipliers, i % Vectors);
       }
     }
-    if (Products::group == 1 && gemm.addend != nullptr) {
+    if (sums_floats<Products> && gemm.addend != nullptr) {
       const auto* addend = as<float>(gemm.addend + first * gemm.addend_step);
       ULNA_UNROLL
       for (int i = 0; i < count; ++i)
@@ -108,7 +111,7 @@ class Tile : TileSums<Products, Rows, Vectors, Paired> {
   }
 
   HWY_INLINE void store_rows(const Gemm& gemm, const TileEncoder& encoder, int64_t first) {
-    if constexpr (Products::group == 1) {
+    if constexpr (sums_floats<Products>) {
       if (gemm.addend != nullptr) add(gemm, first);
     }
     const ptrdiff_t step = gemm.output_step;
@@ -173,7 +176,7 @@ void gemm(const Gemm& job) {
   if constexpr (pairs_words<Products>) {
     if (job.is_paired) return run_tiles<Products, Input, true, most_paired_vectors>(job);
   }
-  if constexpr (Products::group == 1) {
+  if constexpr (sums_floats<Products>) {
     run_tiles<Products, float, false, panel_vectors>(job);
   } else {
     with_stored_type(job.encoding.storage,

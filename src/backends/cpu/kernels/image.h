@@ -32,44 +32,65 @@ HWY_INLINE void for_each_tap(const PoolRow& row, int64_t first, int64_t taps, in
   }
 }
 
+/// Calls `body(Vectors as a type, first channel, count)`, with four vectors of Step while it can.
+template <int64_t Step, class Body>
+HWY_INLINE void for_each_channel_block(int64_t channels, const Body& body) {
+  int64_t first = 0;
+  for (; first + 4 * Step <= channels; first += 4 * Step) body(hwy::SizeTag<4>(), first, Whole{});
+  for_each_step<Step>(channels - first, [&](int64_t at, auto count) ULNA_INLINE_LAMBDA {
+    body(hwy::SizeTag<1>(), first + at, count);
+  });
+}
+
 template <class T>
 HWY_NOINLINE void pool_max(const PoolRow row) {
   constexpr hn::ScalableTag<T> tag;
+  constexpr int64_t step = hn::MaxLanes(tag);
   for_each_window(row, [&](int64_t x, int64_t first, int64_t taps) ULNA_INLINE_LAMBDA {
-    for_each_step<hn::MaxLanes(tag)>(row.channels, [&](int64_t at, auto count) ULNA_INLINE_LAMBDA {
-      auto best = load(tag, as<T>(row.rows[0]) + first * row.channels + at, count);
-      for_each_tap<T>(row, first, taps, at, [&](const T* from) ULNA_INLINE_LAMBDA {
-        best = hn::Max(load(tag, from, count), best);
-      });
-      store(best, tag, as<T>(row.output) + x * row.channels + at, count);
-    });
+    for_each_channel_block<step>(
+        row.channels,
+        [&]<size_t Vectors>(hwy::SizeTag<Vectors>, int64_t at, auto count) ULNA_INLINE_LAMBDA {
+          hn::Vec<hn::ScalableTag<T>> best[Vectors];
+          ULNA_UNROLL
+          for (size_t v = 0; v < Vectors; ++v)
+            best[v] = load(tag, as<T>(row.rows[0]) + first * row.channels + at + v * step, count);
+          for_each_tap<T>(row, first, taps, at, [&](const T* from) ULNA_INLINE_LAMBDA {
+            ULNA_UNROLL
+            for (size_t v = 0; v < Vectors; ++v)
+              best[v] = hn::Max(load(tag, from + v * step, count), best[v]);
+          });
+          ULNA_UNROLL
+          for (size_t v = 0; v < Vectors; ++v)
+            store(best[v], tag, as<T>(row.output) + x * row.channels + at + v * step, count);
+        });
   });
 }
 
 template <class T>
 HWY_NOINLINE void pool_average(const PoolRow row) {
   constexpr hn::ScalableTag<WideLane<T>> wide;
-  constexpr int parts = 4 / sizeof(T);
   const Encoder<T> encoder(row.encoding);
   for_each_window(row, [&](int64_t x, int64_t first, int64_t taps) ULNA_INLINE_LAMBDA {
     const Decoder decode(
         {.zero_point = static_cast<int32_t>(row.encoding.zero_point * taps * row.row_count)});
     const Floats multiplier = splat(row.multipliers[taps]);
-    for_each_step<parts * lanes>(row.channels, [&](int64_t at, auto count) ULNA_INLINE_LAMBDA {
-      decltype(hn::Zero(wide)) sums[parts];
-      ULNA_UNROLL
-      for (auto& sum : sums) sum = hn::Zero(wide);
-      for_each_tap<T>(row, first, taps, at, [&](const T* from) ULNA_INLINE_LAMBDA {
-        ULNA_UNROLL
-        for (int v = 0; v < parts; ++v)
-          sums[v] = sums[v] + load_wide(from + v * lanes, count - v * lanes);
-      });
-      Floats means[parts];
-      ULNA_UNROLL
-      for (int v = 0; v < parts; ++v) means[v] = decode(sums[v]) * multiplier;
-      encoder.template store_bounded<parts>(means, as<T>(row.output) + x * row.channels + at,
-                                            count);
-    });
+    for_each_channel_block<lanes>(
+        row.channels,
+        [&]<size_t Vectors>(hwy::SizeTag<Vectors>, int64_t at, auto count) ULNA_INLINE_LAMBDA {
+          decltype(hn::Zero(wide)) sums[Vectors];
+          ULNA_UNROLL
+          for (auto& sum : sums) sum = hn::Zero(wide);
+          for_each_tap<T>(row, first, taps, at, [&](const T* from) ULNA_INLINE_LAMBDA {
+            ULNA_UNROLL
+            for (size_t v = 0; v < Vectors; ++v)
+              sums[v] = sums[v] + load_wide(from + v * lanes, count);
+          });
+          Floats means[Vectors];
+          ULNA_UNROLL
+          for (size_t v = 0; v < Vectors; ++v) means[v] = decode(sums[v]) * multiplier;
+          encoder.template store_bounded<Vectors>(means, as<T>(row.output) + x * row.channels + at,
+                                                  smaller(Vectors * lanes, row.channels - at));
+        });
   });
 }
 

@@ -5,6 +5,9 @@ namespace ulna::cpu::ULNA_ISA {
 
 template <class Products>
 constexpr ProductKernels kernels_of = {
+    .name = Products::group == 2 ? "gemm i16" : "gemm i8",
+    .weight_size = 1,
+    .instructions = instructions_per_group<Products>,
     .group = Products::group,
     .panel_group = panel_group<Products>,
     .panel_vectors = panel_vectors,
@@ -15,16 +18,32 @@ constexpr ProductKernels kernels_of = {
     .flat_depthwise = flat_depthwise<Products>,
 };
 
+template <class Products>
+constexpr ProductKernels wide_kernels_of = {
+    .name = "gemm i16",
+    .weight_size = 2,
+    .instructions = instructions_per_group<Products>,
+    .group = Products::group,
+    .panel_group = panel_group<Products>,
+    .panel_vectors = panel_vectors,
+    .gemm = run_tiles<Products, int32_t, false, panel_vectors>,
+};
+
 #if !defined(ULNA_HAS_WIDENING_PRODUCTS)
 extern constexpr ProductKernels short_products = kernels_of<ShortProducts>;
+extern constexpr ProductKernels wide_products = wide_kernels_of<WideProducts>;
 #elif !defined(ULNA_HAS_DOT_QUADS)  // The higher sets add nothing for 16 bits, and take these.
 extern constexpr ProductKernels short_products = kernels_of<SplitShortProducts>;
+extern constexpr ProductKernels wide_products = wide_kernels_of<SplitWideProducts>;
 #endif
 
 #if defined(ULNA_HAS_DOT_QUADS)
 extern constexpr ProductKernels byte_products = kernels_of<ByteProducts>;
 #elif defined(ULNA_HAS_WIDENING_PRODUCTS)
 extern constexpr ProductKernels byte_products = {
+    .name = "gemm i8",
+    .weight_size = 1,
+    .instructions = instructions_per_group<SplitByteProducts>,
     .group = SplitByteProducts::group,
     .panel_group = panel_group<SplitByteProducts>,
     .panel_vectors = panel_vectors,

@@ -21,6 +21,7 @@ using Byte = uint8_t;
 #else
 using Byte = int8_t;
 #endif
+inline constexpr int middle_byte = static_cast<Byte>(-1) < 0 ? 0 : 128;
 
 enum class Storage : uint8_t { floats, bytes, shorts, ints };
 
@@ -82,6 +83,20 @@ struct Gemm {
   Encoding encoding;  ///< Storage::ints takes the sums as they are.
 };
 
+inline constexpr int64_t marks_per_word = 64;
+inline constexpr int fewest_sparse_vectors = 4;
+inline constexpr int most_sparse_vectors = 12;
+
+/// A float Gemm over neighbouring panels, all but the last of full width, that skips the inputs
+/// that are zero.
+struct SparseGemm : Gemm {
+  /// [run][word][pixel], with a bit set for each input that is not zero.
+  const uint64_t* marks = nullptr;
+  float* sums = nullptr;   ///< Room for `most_sparse_vectors` for each pixel.
+  int64_t slab_bytes = 0;  ///< How many weights L1 can keep.
+  bool streams = false;    ///< Whether to fetch weights ahead, and at last from `upcoming` if set.
+};
+
 /// Depthwise kernels work on spans of `group` vectors of channels. The parameters of a span are its
 /// biases, its multipliers and then its weights, `group` vectors each. Consecutive fours of
 /// channels go to the vectors in turn. A 32-bit lane of weights holds `group` taps.
@@ -92,13 +107,14 @@ struct DepthwiseRow {
   Encoding encoding;  ///< The input has the same storage.
 };
 
-/// One output row of a square kernel, read in place. It needs a span of channels or more: the last
-/// span ends at the last channel. Taps are ordered by column, each padded to whole groups.
+/// One or two output rows of a square kernel, read in place. It needs a span of channels or more:
+/// the last span ends at the last channel. Taps are ordered by column, each padded to whole groups.
 struct SlidingDepthwise : DepthwiseRow {
-  const std::byte* const* rows = nullptr;  ///< One for each kernel row.
-  int kernel = 0;                          ///< 3 or 5.
-  int stride = 1;                          ///< 1 or 2.
-  int64_t dilation = 1;                    ///< 1 unless the stride is.
+  const std::byte* const* rows = nullptr;  ///< The input rows that those read.
+  int height = 1;        ///< 2 only for floats with a kernel of 3, and the same stride both ways.
+  int kernel = 0;        ///< 3 or 5, or 7 for floats with a stride of 1.
+  int stride = 1;        ///< 1 or 2.
+  int64_t dilation = 1;  ///< 1 unless the stride is.
   int64_t pad_left = 0;
   int32_t pad_value = 0;
   int64_t input_width = 0;
@@ -117,20 +133,29 @@ struct FlatDepthwise : DepthwiseRow {
   int64_t count = 0;
 };
 
-/// Sums of products in one arithmetic: floats, pairs of 16-bit integers, or quads of bytes.
+/// Sums of products in one arithmetic: floats, pairs of 16-bit numbers, or quads of bytes.
 struct ProductKernels {
-  int group = 0;  ///< How many products one lane sums in one instruction.
+  const char* name = nullptr;
+  int weight_size = 0;      ///< In a panel.
+  double instructions = 1;  ///< For one group in each lane of a vector.
+  int group = 0;            ///< How many products one lane sums in one instruction.
   /// How many of a channel's weights lie side by side in a panel. Where that is two
   /// groups, a run may end in a single one.
   int panel_group = 0;
   int panel_vectors = 0;
   int paired_vectors = 0;  ///< The widest paired Gemm, if there is one.
-  /// The inputs of these two are 4 / group bytes wide, and the weights are floats or int8.
+  /// The inputs of these two are 4 / group bytes wide.
   void (*gemm)(const Gemm&) = nullptr;
   void (*sum_patches)(const Patches&, int32_t* sums) = nullptr;
   /// The weights of these two are 4 / group bytes wide. Bytes may leave them to the shorts.
   void (*sliding_depthwise)(const SlidingDepthwise&) = nullptr;
   void (*flat_depthwise)(const FlatDepthwise&) = nullptr;
+  /// These two are null where skipping zeros never pays. The first writes SparseGemm::marks, and
+  /// returns how many are set.
+  int64_t (*mark_nonzeros)(const Patches&, uint64_t* marks) = nullptr;
+  void (*sparse_gemm)(const SparseGemm&) = nullptr;
+  /// For an arithmetic of 16-bit floats: makes its inputs and weights from float32.
+  void (*round_floats)(const std::byte* input, std::byte* output, int64_t count) = nullptr;
 };
 
 /// Winograd's F(size, 3): a tile of `size` by `size` outputs from (size + 2)^2 products, each of
@@ -138,7 +163,7 @@ struct ProductKernels {
 struct WinogradTile {
   int size = 0;  ///< 2 or 4.
   int64_t channels = 0;
-  float* positions = nullptr;  ///< Whole vectors of channels.
+  std::byte* positions = nullptr;  ///< Whole vectors of channels.
   ptrdiff_t position_step = 0;
 };
 
@@ -148,25 +173,60 @@ struct WinogradOutput {
   ptrdiff_t row_step = 0;
   int height = 0;  ///< Of the part of the tile that lies inside the image.
   int width = 0;
-  const float* bias = nullptr;
-  const std::byte* addend = nullptr;  ///< Laid out as the output.
+  const void* bias = nullptr;  ///< These two are as in Gemm.
+  const float* multipliers = nullptr;
+  const std::byte* addend = nullptr;  ///< Floats only: laid out as the output.
   Encoding encoding;
+};
+
+/// For floats; or, with tiles of four, from Bytes less `middle_byte` and int16 weights of up to 255
+/// to int16, and from int32 to at most a panel of Bytes. Those sums must stay under 2^25.
+struct WinogradKernels {
+  /// The nine taps are `tap_step` apart.
+  void (*weights)(const std::byte* taps, ptrdiff_t tap_step, const WinogradTile&) = nullptr;
+  void (*input)(const std::byte* const* pixels, const WinogradTile&) = nullptr;
+  void (*output)(const WinogradTile&, const WinogradOutput&) = nullptr;
 };
 
 /// An element-wise operation on `rows` runs of `count`. The output is dense.
 struct Map {
+  static constexpr size_t most_inputs = 5;
+
   struct Input {
     const std::byte* data = nullptr;
     ptrdiff_t row_step = 0;
     bool repeats = false;  ///< One element stands for the whole run.
     Decoding decoding;
   };
-  Input inputs[3];
+  Input inputs[most_inputs];
   int64_t rows = 1;
   int64_t count = 0;
   std::byte* output = nullptr;
-  float multiplier = 1;  ///< Of quantised results.
+  float multiplier = 1;     ///< Of quantised results.
+  bool is_bounded = false;  ///< Whether those are sure to fit an int32 before they are clamped.
   Encoding encoding;
+};
+
+/// One of a sequence, which starts from a Map's first input. Those before `to_float` each take the
+/// next input as their second operand.
+struct Operation {
+  enum Kind : uint8_t {
+    add,
+    subtract,
+    subtract_from,
+    multiply,
+    divide,
+    prelu,
+    add_integer,
+    subtract_integer,
+    to_float,
+    round,
+    clamp
+  };
+
+  Kind kind{};
+  float low = 0;
+  float high = 0;
 };
 
 /// One output row of pooling. `rows` leaves out the padding.
@@ -234,6 +294,10 @@ struct Runs {
   size_t bytes = 0;
 };
 
+/// The table has 256 bytes, and is indexed by the input's bits.
+using LookUp = void (*)(const std::byte* table, const std::byte* input, std::byte* output,
+                        int64_t count);
+
 /// The kernels that depend on the vector width alone.
 struct VectorKernels {
   int lanes = 0;  ///< Of 32 bits.
@@ -242,6 +306,8 @@ struct VectorKernels {
   /// Arithmetic within one storage. Comparisons take floats, and store Storage::bytes of 0 and 1.
   /// Storage::ints takes add, sub and mul, which wrap.
   void (*binary)(ops::BinaryFn, const Map&) = nullptr;
+  /// Takes 32-bit inputs as they are, and encodes float results as floats or Bytes.
+  void (*sequence)(const Map&, const Operation*, int64_t count) = nullptr;
   /// A boolean and two 32-bit inputs.
   void (*select)(const Map&) = nullptr;
   /// Decodes, scaling floats too, then divides unless the divisor is 1, and encodes.
@@ -252,9 +318,7 @@ struct VectorKernels {
   /// Between float16 and float32, rounding to nearest even.
   void (*widen_halves)(const std::byte* input, std::byte* output, int64_t count) = nullptr;
   void (*narrow_to_halves)(const std::byte* input, std::byte* output, int64_t count) = nullptr;
-  /// The table has 256 bytes, and is indexed by the input's bits.
-  void (*look_up)(const std::byte* table, const std::byte* input, std::byte* output,
-                  int64_t count) = nullptr;
+  LookUp look_up = nullptr;
   /// Makes a float panel [depth][width] of a block that holds rows of `width` words: float scales,
   /// float zero points, and then one row for each eight of the depth, low nibble first.
   void (*unpack_nibbles)(const int32_t* block, int64_t depth, int64_t width,
@@ -292,11 +356,8 @@ struct VectorKernels {
   /// 1, 2, 4 or 8.
   void (*transpose)(const Runs&, size_t size) = nullptr;
 
-  /// The nine taps are `tap_step` apart.
-  void (*winograd_weights)(const std::byte* taps, ptrdiff_t tap_step,
-                           const WinogradTile&) = nullptr;
-  void (*winograd_input)(const std::byte* const* pixels, const WinogradTile&) = nullptr;
-  void (*winograd_output)(const WinogradTile&, const WinogradOutput&) = nullptr;
+  WinogradKernels float_winograd;
+  WinogradKernels integer_winograd;
 
   /// Transforms one sequence in each lane. `data` holds `points` complex numbers, a vector of real
   /// parts before one of imaginary parts, and is spoilt. With `real`, they are twice as many real

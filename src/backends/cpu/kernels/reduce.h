@@ -166,24 +166,39 @@ inline void softmax(const ops::Softmax& op, const float* input, float* output, i
                     int64_t total) {
   using Sum = Reducer<float, ops::ReduceFn::sum>;
   const Floats beta = splat(op.beta);
-  for (int64_t row = 0; row < rows; ++row, input += total, output += total) {
-    const Floats peak = splat(Reducer<float, ops::ReduceFn::max>::reduce_row(input, total));
-    const auto exponent = [&](int64_t at, auto count) ULNA_INLINE_LAMBDA {
-      return (load(floats, input + at, count) - peak) * beta;
-    };
-    Floats sums = splat(0);
-    for_each_step<lanes>(total, [&](int64_t at, auto count) ULNA_INLINE_LAMBDA {
-      const Floats weight = exp_of_negative(exponent(at, count));
-      store(weight, floats, output + at, count);
-      sums = sums + Sum::pad(weight, count);
-    });
-    const Floats sum = hn::SumOfLanes(floats, sums);
-    const Floats correction = op.log ? log(sum) : splat(1) / sum;
-    for_each_step<lanes>(total, [&, log = op.log](int64_t at, auto count) ULNA_INLINE_LAMBDA {
-      const Floats result =
-          log ? exponent(at, count) - correction : load(floats, output + at, count) * correction;
-      store(result, floats, output + at, count);
-    });
+  // Each pass waits for the one before, so a few short rows go through it together.
+  constexpr int64_t most = 8;
+  const int64_t together = total <= 32 * lanes ? most : 1;
+  for (int64_t first = 0; first < rows; first += together) {
+    const int64_t count = smaller(together, rows - first);
+    const auto from = [&](int64_t row) { return input + (first + row) * total; };
+    const auto to = [&](int64_t row) { return output + (first + row) * total; };
+    Floats peaks[most];
+    Floats sums[most];
+    for (int64_t row = 0; row < count; ++row)
+      peaks[row] = splat(Reducer<float, ops::ReduceFn::max>::reduce_row(from(row), total));
+    for (int64_t row = 0; row < count; ++row) {
+      const Floats peak = peaks[row];
+      Floats sum = splat(0);
+      for_each_step<lanes>(total, [&, log = op.log](int64_t at, auto some) ULNA_INLINE_LAMBDA {
+        const Floats exponent = (load(floats, from(row) + at, some) - peak) * beta;
+        const Floats weight = exp_of_negative(exponent);
+        store(log ? exponent : weight, floats, to(row) + at, some);
+        sum = sum + Sum::pad(weight, some);
+      });
+      sums[row] = sum;
+    }
+    for (int64_t row = 0; row < count; ++row) {
+      const Floats sum = hn::SumOfLanes(floats, sums[row]);
+      sums[row] = op.log ? log(sum) : splat(1) / sum;
+    }
+    for (int64_t row = 0; row < count; ++row) {
+      const Floats correction = sums[row];
+      for_each_step<lanes>(total, [&, log = op.log](int64_t at, auto some) ULNA_INLINE_LAMBDA {
+        const Floats x = load(floats, to(row) + at, some);
+        store(log ? x - correction : x * correction, floats, to(row) + at, some);
+      });
+    }
   }
 }
 

@@ -11,23 +11,38 @@ inline void normalize(const Normalization& job) {
   const Floats length = splat(static_cast<float>(total));
   const float* const scale = job.scale;
   const float* const bias = job.bias;
-  for (int64_t row = 0; row < job.rows; ++row) {
-    const float* const input = job.input + row * total;
-    float* const output = job.output + row * total;
-    const Floats mean =
-        job.subtract_mean ? splat(Sum::reduce_row(input, total)) / length : splat(0);
-    const float squares =
-        Sum::reduce_terms(total, [&](int64_t at, auto count, Floats sum) ULNA_INLINE_LAMBDA {
-          const Floats deviation = Sum::pad(load(floats, input + at, count) - mean, count);
-          return hn::MulAdd(deviation, deviation, sum);
-        });
-    const Floats factor = splat(1) / hn::Sqrt(splat(squares) / length + splat(job.epsilon));
-    for_each_step<lanes>(total, [&](int64_t at, auto count) ULNA_INLINE_LAMBDA {
-      Floats y = (load(floats, input + at, count) - mean) * factor;
-      if (scale != nullptr) y = y * load(floats, scale + at, count);
-      if (bias != nullptr) y = y + load(floats, bias + at, count);
-      store(y, floats, output + at, count);
-    });
+  // As in softmax, short rows go through each pass together.
+  constexpr int64_t most = 8;
+  const int64_t together = total <= 32 * lanes ? most : 1;
+  for (int64_t first = 0; first < job.rows; first += together) {
+    const int64_t rows = smaller(together, job.rows - first);
+    const float* const input = job.input + first * total;
+    float* const output = job.output + first * total;
+    Floats means[most];
+    Floats factors[most];
+    for (int64_t row = 0; row < rows; ++row) {
+      means[row] = job.subtract_mean ? splat(Sum::reduce_row(input + row * total, total)) / length
+                                     : splat(0);
+    }
+    for (int64_t row = 0; row < rows; ++row) {
+      const float squares =
+          Sum::reduce_terms(total, [&](int64_t at, auto count, Floats sum) ULNA_INLINE_LAMBDA {
+            const Floats x = load(floats, input + row * total + at, count);
+            const Floats deviation = Sum::pad(x - means[row], count);
+            return hn::MulAdd(deviation, deviation, sum);
+          });
+      factors[row] = splat(1) / hn::Sqrt(splat(squares) / length + splat(job.epsilon));
+    }
+    for (int64_t row = 0; row < rows; ++row) {
+      const Floats mean = means[row];
+      const Floats factor = factors[row];
+      for_each_step<lanes>(total, [&](int64_t at, auto count) ULNA_INLINE_LAMBDA {
+        Floats y = (load(floats, input + row * total + at, count) - mean) * factor;
+        if (scale != nullptr) y = y * load(floats, scale + at, count);
+        if (bias != nullptr) y = y + load(floats, bias + at, count);
+        store(y, floats, output + row * total + at, count);
+      });
+    }
   }
 }
 

@@ -3,8 +3,10 @@
 #include "backends/cpu/kernels/fft.h"
 #include "backends/cpu/kernels/halves.h"
 #include "backends/cpu/kernels/image.h"
+#include "backends/cpu/kernels/integer_winograd.h"
 #include "backends/cpu/kernels/nibbles.h"
 #include "backends/cpu/kernels/reduce.h"
+#include "backends/cpu/kernels/sequence.h"
 #include "backends/cpu/kernels/transformer.h"
 #include "backends/cpu/kernels/winograd.h"
 
@@ -14,6 +16,7 @@ extern constexpr VectorKernels vector_kernels = {
     .lanes = lanes,
     .unary = unary,
     .binary = binary,
+    .sequence = sequence,
     .select = select,
     .convert = convert,
     .flip_signs = flip_signs,
@@ -37,9 +40,8 @@ extern constexpr VectorKernels vector_kernels = {
     .copy = copy,
     .gather = gather,
     .transpose = transpose,
-    .winograd_weights = winograd_weights,
-    .winograd_input = winograd_input,
-    .winograd_output = winograd_output,
+    .float_winograd = {winograd_weights, winograd_input, winograd_output},
+    .integer_winograd = {integer_winograd_weights, integer_winograd_input, integer_winograd_output},
     .fft = fft,
 };
 

@@ -78,11 +78,12 @@ struct Winograd<4> {
 /// Applies Transform to the columns and then the rows of a square: From vectors a side become To.
 template <int From, int To, auto Transform, class Read, class Write>
 HWY_INLINE void transform_square(const Read& read, const Write& write) {
-  Floats halfway[To][From];
+  using Vector = decltype(read(0, 0));
+  Vector halfway[To][From];
   ULNA_UNROLL
   for (int x = 0; x < From; ++x) {
-    Floats column[From];
-    Floats result[To];
+    Vector column[From];
+    Vector result[To];
     ULNA_UNROLL
     for (int y = 0; y < From; ++y) column[y] = read(y, x);
     Transform(column, result);
@@ -91,7 +92,7 @@ HWY_INLINE void transform_square(const Read& read, const Write& write) {
   }
   ULNA_UNROLL
   for (int y = 0; y < To; ++y) {
-    Floats result[To];
+    Vector result[To];
     Transform(halfway[y], result);
     ULNA_UNROLL
     for (int x = 0; x < To; ++x) write(y, x, result[x]);
@@ -103,7 +104,7 @@ HWY_INLINE void transform_square(const Read& read, const Write& write) {
 template <class Body>
 HWY_INLINE void for_each_tile_vector(const WinogradTile& tile, const Body& body) {
   const auto run = [&]<int Size>(Winograd<Size> winograd) ULNA_INLINE_LAMBDA {
-    auto* const positions = as<std::byte>(tile.positions);
+    std::byte* const positions = tile.positions;
     const ptrdiff_t step = tile.position_step;
     for (int64_t at = 0, end = tile.channels; at < end; at += lanes) {
       body(winograd, at, end - at, [=](int y, int x) ULNA_INLINE_LAMBDA {
@@ -141,7 +142,7 @@ inline void winograd_output(const WinogradTile& tile, const WinogradOutput& argu
   const Encoder<float> encoder(to.encoding);
   for_each_tile_vector(
       tile, [&]<int Size>(Winograd<Size>, int64_t at, int64_t count, auto position) {
-        const Floats bias = load(floats, to.bias + at);
+        const Floats bias = load(floats, as<float>(to.bias) + at);
         transform_square<Size + 2, Size, Winograd<Size>::output>(
             [&](int y, int x) ULNA_INLINE_LAMBDA { return load(floats, position(y, x)); },
             [&](int y, int x, Floats value) ULNA_INLINE_LAMBDA {

@@ -30,6 +30,14 @@ HWY_INLINE Floats clamp_keeping_nan(Floats x, Floats low, Floats high) {
   return hn::Min(high, hn::Max(low, x));
 }
 
+#if HWY_TARGET == HWY_AVX3
+#define ULNA_HAS_SCALING
+/// The signed distance from the nearest integer, which for an infinity is zero.
+HWY_INLINE Floats fraction_of(Floats x) { return {_mm512_reduce_ps(x.raw, _MM_FROUND_NO_EXC)}; }
+/// x * 2^n, for any whole or infinite n.
+HWY_INLINE Floats times_two_to(Floats x, Floats n) { return {_mm512_scalef_ps(x.raw, n.raw)}; }
+#endif
+
 /// The packs saturate, and work within each 128-bit block: a's part, then b's.
 HWY_INLINE Shorts pack_shorts(Ints a, Ints b) {
   return {ULNA_INTRINSIC(packs_epi32)(a.raw, b.raw)};
@@ -58,6 +66,19 @@ HWY_INLINE Ints dot_quads(Ints sum, Ints a, Ints b) {
 }
 #endif
 
+#if defined(__AVX512BF16__)
+/// As `dot_pairs`, for bfloat16. It takes subnormal numbers as zero.
+HWY_INLINE Floats dot_bfloat16_pairs(Floats sum, Floats a, Floats b) {
+  asm("vdpbf16ps %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
+  return sum;
+}
+
+/// The elements of `a` and then those of `b`, rounded to nearest even.
+HWY_INLINE Shorts to_bfloat16(Floats a, Floats b) {
+  return {__builtin_bit_cast(__m512i, _mm512_cvtne2ps_pbh(b.raw, a.raw))};
+}
+#endif
+
 /// Marks a sum as finished. GCC 12 otherwise moves the casts that follow into the loop, and spills.
 template <class Vector>
 HWY_INLINE void end_of_loop(Vector& sum) {
@@ -72,7 +93,15 @@ class ByteTable {
     for (int part = 0; part < 4; ++part) parts_[part] = hn::LoadU(octets, table + 64 * part);
   }
 
-  // AVX-512 permutes words but not bytes, so each index fetches a pair of entries.
+#if defined(__AVX512VBMI__)
+  HWY_INLINE Octets operator()(Octets indices) const {
+    const __m512i x = indices.raw;
+    return {_mm512_mask_blend_epi8(_mm512_movepi8_mask(x),
+                                   _mm512_permutex2var_epi8(parts_[0].raw, x, parts_[1].raw),
+                                   _mm512_permutex2var_epi8(parts_[2].raw, x, parts_[3].raw))};
+  }
+#else
+  // Plain AVX-512 permutes words but not bytes, so each index fetches a pair of entries.
   HWY_INLINE Octets operator()(Octets indices) const {
     const auto pairs = [&](__m512i word_indices, __mmask32 upper_half) {
       return _mm512_mask_blend_epi16(
@@ -88,6 +117,7 @@ class ByteTable {
     const __m512i seconds = _mm512_mask_blend_epi8(odd_places, _mm512_srli_epi16(even, 8), odd);
     return {_mm512_mask_blend_epi8(_mm512_test_epi8_mask(x, _mm512_set1_epi8(1)), firsts, seconds)};
   }
+#endif
 
  private:
   Octets parts_[4];

@@ -1,45 +1,15 @@
 // Dense and grouped convolution, and multiplication by a constant matrix, as a GEMM over patches
-// that are read in place. Only an input that needs padding or widening is copied, a few rows at a
+// that are read in place. Only an input that needs padding or converting is copied, a few rows at a
 // time.
-#include <cstring>
 
-#include "backends/cpu/layers/geometry.h"
+#include "backends/cpu/layers/dense_weights.h"
 #include "backends/cpu/layers/layers.h"
-#include "backends/cpu/layers/product.h"
+
 #include "backends/cpu/layers/storage.h"
-#include "core/memory.h"
-#include "core/text.h"
+#include "passes/patterns.h"
 
 namespace ulna::cpu {
 namespace {
-
-struct Convolution {
-  Geometry geometry;
-  int64_t groups = 1;
-  bool weights_transposed = false;  ///< They are [depth, channels].
-  /// How many neighbouring output pixels count as one, with that many times the channels and a
-  /// wider kernel. It fills the lanes that a layer with few output channels would leave idle.
-  int64_t bundle = 1;
-  bool may_pair = false;  ///< As Product takes it.
-
-  int64_t group_inputs() const { return geometry.channels / groups; }
-  int64_t group_outputs() const { return geometry.output_channels / groups; }
-  int64_t bundle_width() const { return geometry.x.kernel + (bundle - 1) * geometry.x.stride; }
-  /// Whether a whole kernel row reads consecutive memory.
-  bool has_row_runs() const { return groups == 1 && geometry.x.dilation == 1; }
-
-  Product product(const Target& target, Storage input) const {
-    const int64_t height = geometry.y.kernel;
-    if (!has_row_runs())
-      return {target, input, height * geometry.x.kernel, group_inputs(), group_outputs()};
-    return {target,
-            input,
-            height,
-            bundle_width() * geometry.channels,
-            bundle * group_outputs(),
-            may_pair && bundle == 1};
-  }
-};
 
 Convolution describe(const Site& site) {
   const Shape& input = site.input_type(0).shape;
@@ -82,87 +52,19 @@ int64_t choose_bundle(Convolution conv, const Site& site, Storage input) {
   return best;
 }
 
-Tensor transposed(const Tensor& matrix, const Target& target) {
-  const int64_t rows = matrix.shape()[0];
-  const int64_t columns = matrix.shape()[1];
-  const auto size = static_cast<ptrdiff_t>(size_of(matrix.dtype()));
-  Tensor result({matrix.dtype(), {columns, rows}, matrix.type().quantization.along(0)});
-  target.vectors->transpose({result.bytes(), rows * size, matrix.bytes(), columns * size, rows,
-                             static_cast<size_t>(columns * size)},
-                            size);
-  return result;
-}
-
-/// The weights of all groups as one matrix [channels, depth] of floats or int8.
-Tensor flatten(Tensor weights, const Convolution& conv, const Product& product,
-               const Target& target) {
-  const size_t size = product.weight_size();
-  const int64_t outputs = conv.geometry.output_channels;
-  const int64_t depth = weights.type().elements() / outputs;
-
-  const TensorType original = weights.type();
-  const auto blank = [&](int64_t rows, int64_t columns) {
-    return Tensor({size == 1 ? DType::int8 : DType::float32, {rows, columns}});
-  };
-
-  if (weight_shift(original) != 0) {
-    Tensor shifted = blank(outputs, depth);
-    target.vectors->flip_signs(weights.bytes(), shifted.bytes(), outputs * depth);
-    weights = shifted;
-  }
-  if (conv.bundle == 1 && product.depth() == depth) return weights;
-
-  Tensor matrix = blank(conv.bundle * outputs, product.depth());
-  std::memset(matrix.bytes(), 0, matrix.type().bytes());
-  const int64_t padded_run = round_up(product.run_length(), product.group());
-  const int64_t runs = product.depth() / padded_run;
-  const size_t run_bytes = depth / runs * size;
-  std::byte* to = matrix.bytes();
-  for (int64_t pixel = 0; pixel < conv.bundle; ++pixel) {
-    const size_t indent = pixel * conv.geometry.x.stride * conv.geometry.channels * size;
-    for (int64_t run = 0; run < outputs * runs; ++run, to += padded_run * size) {
-      const int32_t zero = original.quantization.zero_point(run / runs) - weight_shift(original);
-      if (zero != 0) fill(to, product.run_length(), size, zero);
-      std::memcpy(to + indent, weights.bytes() + run * run_bytes, run_bytes);
-    }
-  }
-  return matrix;
-}
-
-struct PackedWeights {
-  std::shared_ptr<std::byte> panels;  ///< Group after group.
-  std::vector<WeightSums> sums;
-};
-
-PackedWeights pack(Tensor weights, const Convolution& conv, const Product& product,
-                   const Target& target) {
-  PackedWeights packed{allocate_resident(conv.groups * product.packed_bytes())};
-  if (conv.weights_transposed && product.group() == 1) {
-    product.pack_transposed(weights.bytes(), packed.panels.get());
-    return packed;
-  }
-  if (conv.weights_transposed) weights = transposed(weights, target);
-  packed.sums = sum_weights(weights);
-  const Tensor matrix = flatten(weights, conv, product, target);
-  const size_t group_bytes = matrix.type().bytes() / conv.groups;
-  for (int64_t group = 0; group < conv.groups; ++group) {
-    product.pack(matrix.bytes() + group * group_bytes,
-                 packed.panels.get() + group * product.packed_bytes());
-  }
-  return packed;
-}
-
 class Dense final : public Layer {
  public:
   Dense(const Site& site, const Convolution& conv, Storage storage)
       : conv_(conv),
         product_(conv.product(site.target, storage)),
-        kernels_(site.target.vectors),
+        copy_(site.target.vectors->copy),
+        convert_(storage == Storage::floats ? product_.kernels().round_floats
+                                            : site.target.vectors->widen_bytes),
         stored_size_(size_of(storage)),
         zero_point_(site.input_type(0).quantization.zero_point()) {
     prepare_weights(site);
     prepare_job(site);
-    prepare_staging();
+    prepare_staging(site);
 
     const Geometry& g = conv.geometry;
     rows = g.output_rows();
@@ -192,6 +94,7 @@ class Dense final : public Layer {
       for (int64_t y = image_rows.begin; y < image_rows.end; y += chunk_rows_) {
         const Range chunk = {y, std::min(y + chunk_rows_, image_rows.end)};
         job.patches.row = stage(call, first_input_row, chunk);
+        if (fetches_rows_) fetch_next_rows(call, first_input_row, chunk);
         multiply_rows(call, job, chunk.size());
         advance(job, chunk.size() * conv_.geometry.x.output);
       }
@@ -200,13 +103,8 @@ class Dense final : public Layer {
 
  private:
   void prepare_weights(const Site& site) {
-    const Constant& source = *site.graph.constant(site.node.inputs[1]);
-    const std::string key =
-        format("cpu panels {} {} {} {} {} {} {} {}", site.target.isa, product_.input_size(),
-               product_.group(), conv_.groups, product_.run_length(), conv_.bundle,
-               conv_.geometry.x.stride, conv_.weights_transposed);
-    weights_ = source.derive<PackedWeights>(
-        key, [&] { return pack(source.value(), conv_, product_, site.target); });
+    weights_ =
+        packed_weights(*site.graph.constant(site.node.inputs[1]), conv_, product_, site.target);
     const ChannelTerms terms(site, weights_->sums);
     for (int64_t group = 0; group < conv_.groups; ++group) {
       terms_.push_back(
@@ -244,7 +142,7 @@ class Dense final : public Layer {
     }
   }
 
-  void prepare_staging() {
+  void prepare_staging(const Site& site) {
     const Geometry& g = conv_.geometry;
     is_padded_ = g.x.padded() != g.x.input || g.y.padded() != g.y.input;
     can_read_in_place_ = !is_padded_ && stored_size_ == product_.input_size() &&
@@ -254,6 +152,9 @@ class Dense final : public Layer {
     chunk_rows_ =
         std::min(ceil_div(product_.block_pixels() * conv_.bundle, g.x.output), g.y.output);
     const int64_t staged_rows = (chunk_rows_ - 1) * g.y.stride + g.y.reach();
+    const size_t chunk_bytes = chunk_rows_ * g.y.stride * g.x.input * g.channels * stored_size_;
+    fetches_rows_ = !can_read_in_place_ && chunk_bytes <= site.target.l1_bytes / 4 &&
+                    site.input_type(0).bytes() > site.target.l2_bytes / 8;
     staging_offset_ =
         reserve_scratch(staged_rows * staged_row_bytes_ + product_.group() * product_.input_size());
   }
@@ -266,9 +167,9 @@ class Dense final : public Layer {
     const size_t size = product_.input_size();
     const auto copy = [&](std::byte* to, const std::byte* from, int64_t count) {
       if (size == stored_size_) {
-        std::memcpy(to, from, count * size);
+        copy_({to, 0, from, 0, 1, count * size});  // memcpy is slower at the length of a row.
       } else {
-        kernels_->widen_bytes(from, to, count);
+        convert_(from, to, count);
       }
     };
     std::byte* const staged = call.scratch + staging_offset_;
@@ -292,6 +193,18 @@ class Dense final : public Layer {
     }
     fill(staged + filled * size, wanted.size() * staged_length - filled, size, zero_point_);
     return staged;
+  }
+
+  /// Staging would wait for memory, where the product before it can hide that.
+  void fetch_next_rows(const Call& call, int64_t first_input_row, Range chunk) const {
+    const Geometry& g = conv_.geometry;
+    const int64_t first = std::max<int64_t>(g.y.source(chunk.end - 1) + g.y.reach(), 0);
+    const int64_t end = std::min(first + chunk.size() * g.y.stride, g.y.input);
+    const size_t row_bytes = g.x.input * g.channels * stored_size_;
+    for (int64_t y = first; y < end; ++y) {
+      const std::byte* const row = call.input(0, first_input_row + y);
+      for (size_t at = 0; at < row_bytes; at += 64) __builtin_prefetch(row + at);
+    }
   }
 
   /// Moves the output and the addend on by some pixels.
@@ -346,7 +259,8 @@ class Dense final : public Layer {
 
   Convolution conv_;
   Product product_;
-  const VectorKernels* kernels_;
+  void (*copy_)(const Runs&);
+  void (*convert_)(const std::byte*, std::byte*, int64_t);  // To the kernel's inputs.
   size_t stored_size_;
   int32_t zero_point_;
   std::shared_ptr<const PackedWeights> weights_;
@@ -359,6 +273,7 @@ class Dense final : public Layer {
   ptrdiff_t addend_pixel_bytes_ = 0;
   bool is_padded_ = false;
   bool can_read_in_place_ = false;
+  bool fetches_rows_ = false;
   int64_t chunk_rows_ = 0;
   size_t staging_offset_ = 0;
 };
@@ -370,9 +285,11 @@ LayerPtr make_dense(const Site& site) {
   if (!is_matrix || !site.graph.constant(site.node.inputs[1])) return nullptr;
   const Storage storage = storage_of(site.input_type(0)).value();
   Convolution conv = describe(site);
-  conv.may_pair = site.output_type().dtype == site.input_type(0).dtype && addend_is_dense(site) &&
-                  site.output_type().shape.back() < 2 * site.target.lanes() &&
-                  surely_fits_32_bits(site);
+  conv.hints.has_zeros =
+      storage == Storage::floats && passes::is_rectified(site.graph, site.node.inputs[0]);
+  conv.hints.may_pair =
+      site.output_type().dtype == site.input_type(0).dtype && addend_is_dense(site) &&
+      site.output_type().shape.back() < 2 * site.target.lanes() && surely_fits_32_bits(site);
   conv.bundle = choose_bundle(conv, site, storage);
   return std::make_unique<Dense>(site, conv, storage);
 }

@@ -2,7 +2,6 @@
 // The rest treat each padded row as one flat signal, which fills the lanes at any channel count.
 #include <array>
 #include <bit>
-#include <cstring>
 
 #include "backends/cpu/layers/channel_terms.h"
 #include "backends/cpu/layers/geometry.h"
@@ -103,17 +102,19 @@ class Depthwise : public Layer {
     step.multiply_adds = rows * geometry_.x.output * problem.weights.type().elements();
   }
 
-  /// Points `row` at each output row in turn, and calls `body(first input row of the image, y)`.
+  /// Points `row` at each output row in turn, and calls `body(first input row of the image, the
+  /// rows left)`, which returns how many it computed.
   template <class Body>
   void for_each_row(const Call& call, DepthwiseRow& row, const Body& body) const {
     const size_t row_bytes = geometry_.x.output * geometry_.channels * size_;
     row = {parameters_.get(), inputs.size() > 1 ? call.input(1, call.rows.begin) : nullptr,
            call.output(), encoding_};
     geometry_.for_each_image(call.rows, [&](int64_t first_input_row, Range image_rows) {
-      for (int64_t y = image_rows.begin; y < image_rows.end; ++y) {
-        body(first_input_row, y);
-        row.output += row_bytes;
-        if (row.addend != nullptr) row.addend += row_bytes;
+      for (Range left = image_rows; !left.empty();) {
+        const int64_t done = body(first_input_row, left);
+        left.begin += done;
+        row.output += done * row_bytes;
+        if (row.addend != nullptr) row.addend += done * row_bytes;
       }
     });
   }
@@ -131,7 +132,9 @@ class Sliding final : public Depthwise {
   /// Cycles for each output pixel; infinite if the kernel does not apply.
   static double estimate(const Problem& problem) {
     const auto& [batch, y, x, channels, outputs] = problem.geometry;
-    const bool applies = y.kernel == x.kernel && (x.kernel == 3 || x.kernel == 5) &&
+    const bool applies = y.kernel == x.kernel &&
+                         (x.kernel == 3 || x.kernel == 5 ||
+                          (x.kernel == 7 && x.stride == 1 && problem.group() == 1)) &&
                          (x.stride == 1 || (x.stride == 2 && x.dilation == 1)) &&
                          channels >= problem.span();
     if (!applies) return INFINITY;
@@ -162,15 +165,20 @@ class Sliding final : public Depthwise {
       }
     }
     parameters_ = pack_parameters(problem, starts, taps);
-    streams_ = problem.site.input_type(0).bytes() > 4 * problem.site.target.l2_bytes;
+    streams_ = problem.site.input_type(0).bytes() > 6 * problem.site.target.l2_bytes;
+    const Slide& y = geometry_.y;
+    if (problem.group() == 1 && kernel == 3 && y.dilation == 1 && y.stride == geometry_.x.stride &&
+        !streams_)
+      row_granule = 2;
     step.kernel = "sliding depthwise";
   }
 
   void run(const Call& call) const override {
     const Slide& x = geometry_.x;
-    std::array<const std::byte*, 5> sources{};
+    std::array<const std::byte*, 7> sources{};
     SlidingDepthwise row{{},
                          sources.data(),
+                         1,
                          static_cast<int>(x.kernel),
                          static_cast<int>(x.stride),
                          x.dilation,
@@ -179,8 +187,10 @@ class Sliding final : public Depthwise {
                          x.input,
                          x.output,
                          geometry_.channels};
-    for_each_row(call, row, [&](int64_t first_input_row, int64_t y) {
-      for (int tap = 0; tap < row.kernel; ++tap) {
+    for_each_row(call, row, [&](int64_t first_input_row, Range left) {
+      const int64_t y = left.begin;
+      row.height = static_cast<int>(std::min(row_granule, left.size()));
+      for (int tap = 0; tap < row.kernel + (row.height - 1) * row.stride; ++tap) {
         const int64_t source = geometry_.y.source(y, tap);
         sources[tap] = geometry_.y.inside(source) ? call.input(0, first_input_row + source)
                                                   : padding_row_.data();
@@ -189,6 +199,7 @@ class Sliding final : public Depthwise {
       row.upcoming =
           streams_ && geometry_.y.inside(next) ? call.input(0, first_input_row + next) : nullptr;
       kernels_->sliding_depthwise(row);
+      return row.height;
     });
   }
 
@@ -255,7 +266,8 @@ class Flat final : public Depthwise {
     auto* const taps = as<const std::byte*>(call.scratch + taps_offset_);
     std::fill_n(taps, tap_count_, call.scratch);
     FlatDepthwise row{{}, taps, tap_count_, period_, geometry_.x.output * geometry_.channels};
-    for_each_row(call, row, [&](int64_t first_input_row, int64_t y) {
+    for_each_row(call, row, [&](int64_t first_input_row, Range left) {
+      const int64_t y = left.begin;
       const std::byte** tap = taps;
       int64_t slot = y * vertical.stride % slots;
       for (int64_t tap_y = 0; tap_y < vertical.kernel; ++tap_y) {
@@ -269,6 +281,7 @@ class Flat final : public Depthwise {
         if (slot >= slots) slot -= slots;
       }
       kernels_->flat_depthwise(row);
+      return 1;
     });
   }
 
@@ -284,7 +297,8 @@ class Flat final : public Depthwise {
     if (source == padding) return pad(slot, 0, x.stride * phase_width_);
     const std::byte* from = call.input(0, source);
     if (x.stride == 1) {
-      std::memcpy(slot + x.pad * pixel_bytes_, from, x.input * pixel_bytes_);
+      vector_kernels_->copy({slot + x.pad * pixel_bytes_, 0, from, 0, 1,
+                             static_cast<size_t>(x.input * pixel_bytes_)});
       if (is_fresh) pad(slot, 0, x.pad);
       if (is_fresh) pad(slot, x.pad + x.input, phase_width_);
       return;

@@ -10,11 +10,6 @@
 #include "ops/elements.h"
 
 namespace ulna::cpu {
-namespace {
-
-constexpr ptrdiff_t only_run = 0;
-
-}  // namespace
 
 template <class T>
 std::vector<T> GateLayout::spread(const Constant* vector) const {
@@ -66,14 +61,10 @@ GateMatrix::GateMatrix(const Target& target, Layer& layer, const Constant& weigh
   }
 
   const bool widens = product_.input_size() == 2;
-  job_.patches = {.width = max_elements,
-                  .pixel_step = rows.step * (widens ? 2 : 1),
-                  .runs = &only_run,
-                  .run_count = 1,
-                  .run_length = product_.run_length()};
+  job_.patches = row_patches(nullptr, 0, rows.step * (widens ? 2 : 1), product_.run_length());
   job_.panel = packed_->panels.get();
   job_.output_step = rows.result_step;
-  if (product_.group() > 1) job_.encoding.storage = Storage::ints;
+  if (product_.weight_size() == 1) job_.encoding.storage = Storage::ints;
   if (rows.clip > 0) {
     job_.encoding.low = -rows.clip;
     job_.encoding.high = rows.clip;
@@ -89,7 +80,8 @@ GateMatrix::Packed GateMatrix::pack(const Tensor& weights, const GateLayout& lay
   const size_t given_bytes = product_.run_length() * product_.weight_size();
   const size_t row_bytes = product_.depth() * product_.weight_size();
   const std::vector<WeightSums> sums = sum_weights(weights);
-  Packed packed{allocate(product_.packed_bytes()), std::vector<int32_t>(layout.channels())};
+  Packed packed{allocate_resident(product_.packed_bytes()),
+                std::vector<int32_t>(layout.channels())};
   std::vector<std::byte> matrix(layout.channels() * row_bytes);
   layout.for_each_unit([&](int64_t row, int64_t channel) {
     std::byte* to = &matrix[channel * row_bytes];

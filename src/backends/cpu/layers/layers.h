@@ -46,6 +46,11 @@ LayerPtr make_table(const Site& site);
 LayerPtr make_dynamic_quantize(const Site& site);
 LayerPtr make_binary(const Site& site);
 LayerPtr make_select(const Site& site);
+/// Runs element-wise nodes in one pass. Each reads the one before, and the site's node is the
+/// first.
+LayerPtr make_sequence(const Site& site, std::span<const Node* const> nodes);
+/// Whether a sequence can have the node, with that input as its running value.
+bool joins_sequence(const Graph& graph, const Node& node, size_t input);
 LayerPtr make_pool(const Site& site);
 LayerPtr make_resize(const Site& site);
 LayerPtr make_reduce(const Site& site);

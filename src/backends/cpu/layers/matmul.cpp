@@ -64,16 +64,11 @@ class MatMul final : public Layer {
   }
 
   void run(const Call& call) const override {
-    constexpr ptrdiff_t only_run = 0;
     const auto row_bytes = static_cast<ptrdiff_t>(depth_ * product_.input_size());
     Gemm job{
-        .patches = {.width = max_elements,
-                    .pixel_step = row_bytes,
-                    .runs = &only_run,
-                    .run_count = 1,
-                    .run_length = depth_},
+        .patches = row_patches(nullptr, 0, row_bytes, depth_),
         .panel = call.scratch + packed_offset_,
-        .bias = product_.group() > 1 ? call.scratch + bias_offset_ : nullptr,
+        .bias = product_.weight_size() == 1 ? call.scratch + bias_offset_ : nullptr,
         .addend_step = addend_channels_ * 4,
         .addend_channels = addend_channels_,
         .output = call.output(),
@@ -102,7 +97,7 @@ class MatMul final : public Layer {
   void pack(const Call& call, int64_t index) const {
     const int64_t width = product_.channels();
     const std::byte* matrix = call.input(1) + index * width * depth_ * product_.weight_size();
-    if (product_.group() > 1) {
+    if (product_.weight_size() == 1) {
       correct_bias(call, matrix);
       if (weight_shift(right_) != 0) {
         kernels_->flip_signs(matrix, call.scratch + staging_offset_, width * depth_);

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "backends/cpu/layers/layers.h"
+#include "backends/cpu/layers/product.h"
 #include "backends/cpu/layers/storage.h"
 #include "core/text.h"
 
@@ -127,13 +128,8 @@ class PackedMatMul final : public Layer {
 
   /// The job for a panel whose floats are in the scratch memory, less the patches' row and length.
   Gemm job_for(const Call& call, int64_t panel) const {
-    static constexpr ptrdiff_t only_run = 0;
     const Range channels = layout_.channels_of(panel);
-    Gemm job{.patches = {.pixels = call.rows.size() * row_pixels_,
-                         .width = max_elements,
-                         .pixel_step = layout_.depth * 4,
-                         .runs = &only_run,
-                         .run_count = 1},
+    Gemm job{.patches = row_patches(nullptr, call.rows.size() * row_pixels_, layout_.depth * 4, 0),
              .channels = channels.size(),
              .panel = call.scratch,
              .bias = &bias_[channels.begin],

@@ -12,18 +12,30 @@ constexpr int64_t pixel_granule = 24;
 /// So many products of an int16 and an int8 cannot overflow an int32.
 constexpr int64_t safe_depth = 256;
 constexpr int64_t widest_panel = 64;
+constexpr int64_t shortest_sparse_run = 48;
 
 /// For one pixel and one group: two multiplies a cycle, unless the loads take longer.
 double cycles_per_step(int64_t vectors) {
   return vectors == 1 ? 0.65 : static_cast<double>(vectors) / 2;
 }
 
+/// The time of a sparse tile over that of dense ones, where `density` of the inputs are not zero.
+double sparse_cost(int64_t vectors, double density) {
+  return density + (density + 1.15) / static_cast<double>(vectors) + 0.04;
+}
+
+void skip_pixels(Patches& patches, int64_t count) {
+  patches.column += count;
+  if (patches.column < patches.width) return;
+  patches.row += patches.column / patches.width * patches.row_step;
+  patches.column %= patches.width;
+}
+
 bool pairing_pays(const ProductKernels& kernels, int64_t lanes, int64_t runs, int64_t run_length,
                   int64_t channels) {
   const int64_t halves = channels / (lanes / 2);
   if (channels % (lanes / 2) != 0 || halves > kernels.paired_vectors) return false;
-  // Reading past a run of floats would multiply whatever is there by zero, and it may be infinite.
-  if (kernels.group == 1 && run_length % 2 != 0) return false;
+  if (kernels.group == 1 && run_length % 2 != 0) return false;  // As in `weight_products`.
   const auto cycles = [&](int64_t depth, int64_t vectors) {
     return static_cast<double>(runs * ceil_div(run_length, depth)) * cycles_per_step(vectors);
   };
@@ -33,21 +45,43 @@ bool pairing_pays(const ProductKernels& kernels, int64_t lanes, int64_t runs, in
 
 }  // namespace
 
-Product::Product(const Target& target, Storage input, int64_t runs, int64_t run_length,
-                 int64_t channels, bool may_pair)
-    : kernels_(&target.products(input)),
+Patches row_patches(const std::byte* first, int64_t rows, ptrdiff_t step, int64_t length) {
+  static constexpr ptrdiff_t only_run = 0;
+  return {.row = first,
+          .pixels = rows,
+          .width = max_elements,
+          .pixel_step = step,
+          .runs = &only_run,
+          .run_count = 1,
+          .run_length = length};
+}
+
+const ProductKernels& weight_products(const Target& target, Storage input, int64_t run_length) {
+  // Reading past a run of floats would multiply whatever is there by zero, and it may be infinite.
+  const ProductKernels* reduced = input == Storage::floats ? target.reduced_products : nullptr;
+  return reduced && run_length % reduced->group == 0 ? *reduced : target.products(input);
+}
+
+Product::Product(const Target& target, const ProductKernels& kernels, int64_t runs,
+                 int64_t run_length, int64_t channels, Hints hints)
+    : kernels_(&kernels),
       vector_kernels_(target.vectors),
-      pairing_(may_pair && pairing_pays(*kernels_, target.lanes(), runs, run_length, channels) ? 2
-                                                                                               : 1),
+      pairing_(hints.may_pair && pairing_pays(kernels, target.lanes(), runs, run_length, channels)
+                   ? 2
+                   : 1),
       lanes_(target.lanes() / pairing_),
       runs_(runs),
       run_length_(run_length),
       channels_(channels),
       vectors_(ceil_div(channels, lanes_)),
       channel_bytes_(depth() * weight_size()) {
-  const int64_t panels = ceil_div(vectors_, kernels_->panel_vectors);
+  skips_zeros_ = hints.has_zeros && kernels.sparse_gemm && vectors_ >= fewest_sparse_vectors &&
+                 run_length >= shortest_sparse_run;
+  slab_bytes_ = static_cast<int64_t>(target.l1_bytes) * 2 / 3;
+  const int64_t panels = ceil_div(vectors_, kernels.panel_vectors);
   for (int64_t panel = 0; panel <= panels; ++panel) {
-    panel_starts_.push_back(vectors_ * panel / panels * lanes_);
+    const int64_t full = std::min(panel * kernels.panel_vectors, vectors_);
+    panel_starts_.push_back((skips_zeros_ ? full : vectors_ * panel / panels) * lanes_);
   }
   streams_weights_ = packed_bytes() > target.l2_bytes / 8;
   // With all the weights in L1, a block's inputs and outputs should stay there too.
@@ -60,13 +94,10 @@ Product::Product(const Target& target, Storage input, int64_t runs, int64_t run_
 }
 
 double Product::cycles_per_pixel() const {
-  const auto words = static_cast<double>(ceil_div(depth(), group()));
-  const double epilogue = static_cast<double>(vectors_) * (weight_size() == 4 ? 1 : 1.5) + 1;
+  const double words = static_cast<double>(ceil_div(depth(), group())) * kernels_->instructions *
+                       (skips_zeros_ ? sparse_cost(sparse_vectors(vectors_), 0.5) : 1);
+  const double epilogue = static_cast<double>(vectors_) * (weight_size() > 1 ? 1 : 1.5) + 1;
   return words * cycles_per_step(vectors_) + static_cast<double>(runs_) / 4 + epilogue;
-}
-
-std::string_view Product::kernel_name() const {
-  return input_size() == 4 ? "gemm f32" : input_size() == 2 ? "gemm i16" : "gemm i8";
 }
 
 void Product::prefetch(Gemm& job, const std::byte* upcoming) const {
@@ -144,7 +175,29 @@ Product::Terms Product::arrange(const ChannelTerms& terms, int64_t first, int64_
   return arranged;
 }
 
+size_t Product::marks_bytes() const {
+  return round_up<size_t>(
+      block_pixels_ * runs_ * ceil_div(run_length_, marks_per_word) * sizeof(uint64_t), 64);
+}
+
+/// Returns whether there are enough zeros to skip them.
+bool Product::mark_zeros(const Patches& patches, int64_t vectors, std::byte* scratch) const {
+  if (vectors < fewest_sparse_vectors) return false;
+  const auto pays = [&](const Patches& some) {
+    const int64_t marked = kernels_->mark_nonzeros(some, as<uint64_t>(scratch));
+    const double density = static_cast<double>(marked) / static_cast<double>(some.pixels * depth());
+    // A single pixel loads a weight for each multiply in any case.
+    return patches.pixels == 1 ? density < 0.75 : sparse_cost(sparse_vectors(vectors), density) < 1;
+  };
+  Patches sample = patches;
+  sample.pixels = patches.pixels / 16;
+  skip_pixels(sample, patches.pixels * 3 / 8);
+  return (sample.pixels == 0 || pays(sample)) && pays(patches);
+}
+
 size_t Product::scratch_bytes(const Terms& terms) const {
+  if (skips_zeros_)
+    return marks_bytes() + block_pixels_ * most_sparse_vectors * lanes_ * sizeof(float);
   if (!terms.wide_bias.empty())
     return block_pixels_ * (widest_panel + 1) * (sizeof(int64_t) + sizeof(int32_t));
   return terms.weight_zero_points.empty() ? 0 : block_pixels_ * sizeof(int32_t);
@@ -157,26 +210,30 @@ void Product::multiply(const Gemm& job, const Terms& terms, Range panels,
       job.bias && !is_wide ? static_cast<const int32_t*>(job.bias) : terms.bias.data();
   const auto* wide_bias = job.bias ? static_cast<const int64_t*>(job.bias) : terms.wide_bias.data();
   const size_t output_size = size_of(job.encoding.storage);
-  Gemm piece = job;
+  SparseGemm piece = {job};
   piece.is_paired = pairing_ == 2;
   for (int64_t first = 0; first < job.patches.pixels; first += block_pixels_) {
     Patches& patches = piece.patches;
     patches.pixels = std::min(block_pixels_, job.patches.pixels - first);
-    if (patches.column >= patches.width) {
-      patches.row += patches.column / patches.width * patches.row_step;
-      patches.column %= patches.width;
-    }
+    skip_pixels(patches, first == 0 ? 0 : block_pixels_);
     if (!terms.weight_zero_points.empty() && !is_wide) {
       kernels_->sum_patches(patches, as<int32_t>(scratch));
       piece.patch_sums = as<int32_t>(scratch);
     }
-    for (int64_t panel = panels.begin; panel < panels.end; ++panel) {
-      const auto [channel, end] = panel_channels(panel);
-      piece.channels = end - channel;
+    const auto vectors_from = [&](int64_t panel) {
+      return (panel_starts_[panels.end] - panel_starts_[panel]) / lanes_;
+    };
+    const bool is_sparse = skips_zeros_ && mark_zeros(patches, vectors_from(panels.begin), scratch);
+    for (int64_t panel = panels.begin, next = 0; panel < panels.end; panel = next) {
+      next =
+          panel +
+          (is_sparse ? ceil_div(sparse_vectors(vectors_from(panel)), kernels_->panel_vectors) : 1);
+      const int64_t channel = panel_starts_[panel];
+      piece.channels = panel_channels(next - 1).end - channel;
       piece.panel = job.panel + channel * channel_bytes_;
       piece.bias = bias + channel;
       if (streams_weights_)
-        prefetch(piece, panel + 1 < panels.end ? job.panel + panel_offset(panel + 1) : nullptr);
+        prefetch(piece, next < panels.end ? job.panel + panel_offset(next) : nullptr);
       if (!terms.multipliers.empty()) piece.multipliers = &terms.multipliers[channel];
       if (!terms.weight_zero_points.empty())
         piece.weight_zero_points = &terms.weight_zero_points[channel];
@@ -184,9 +241,16 @@ void Product::multiply(const Gemm& job, const Terms& terms, Range panels,
       piece.addend =
           piece.addend_channels > 0 ? job.addend + first * job.addend_step + channel * 4 : nullptr;
       piece.output = job.output + first * job.output_step + channel * output_size;
-      is_wide ? multiply_wide(piece, wide_bias + channel, scratch) : kernels_->gemm(piece);
+      if (is_sparse) {
+        piece.marks = as<uint64_t>(scratch);
+        piece.sums = as<float>(scratch + marks_bytes());
+        piece.slab_bytes = slab_bytes_;
+        piece.streams = streams_weights_ && patches.pixels > 1;
+        kernels_->sparse_gemm(piece);
+      } else {
+        is_wide ? multiply_wide(piece, wide_bias + channel, scratch) : kernels_->gemm(piece);
+      }
     }
-    patches.column += block_pixels_;
   }
 }
 

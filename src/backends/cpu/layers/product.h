@@ -10,18 +10,33 @@
 
 namespace ulna::cpu {
 
+/// The rows of a matrix as patches.
+Patches row_patches(const std::byte* first, int64_t rows, ptrdiff_t step, int64_t length);
+
+/// The arithmetic for constant weights, which for floats may be a reduced one.
+const ProductKernels& weight_products(const Target& target, Storage input, int64_t run_length);
+
 /// Multiplies patches by a matrix of any width, cut into the panels that the GEMM kernel takes.
 class Product {
  public:
-  /// Each patch is `runs` runs of `run_length` inputs. `may_pair` promises what Gemm::is_paired
-  /// asks of the output, and sums that fit 32 bits.
-  Product(const Target& target, Storage input, int64_t runs, int64_t run_length, int64_t channels,
-          bool may_pair = false);
+  struct Hints {
+    /// Promises what Gemm::is_paired asks of the output, and sums that fit 32 bits.
+    bool may_pair;
+    bool has_zeros;  ///< Enough of the inputs may be zero that it is worth looking.
+  };
+
+  /// Each patch is `runs` runs of `run_length` inputs.
+  Product(const Target& target, const ProductKernels& kernels, int64_t runs, int64_t run_length,
+          int64_t channels, Hints hints = {});
+  Product(const Target& target, Storage input, int64_t runs, int64_t run_length, int64_t channels)
+      : Product(target, target.products(input), runs, run_length, channels) {}
+
+  const ProductKernels& kernels() const { return *kernels_; }
 
   /// How many inputs the kernel reads at a time.
   int group() const { return kernels_->group * pairing_; }
   size_t input_size() const { return 4 / kernels_->group; }
-  size_t weight_size() const { return kernels_->group == 1 ? 4 : 1; }
+  size_t weight_size() const { return kernels_->weight_size; }
   int64_t run_length() const { return run_length_; }
   int64_t channels() const { return channels_; }
   /// A channel's weights, with each run padded to whole groups.
@@ -32,9 +47,9 @@ class Product {
   /// How many pixels to take through all the panels before going on.
   int64_t block_pixels() const { return block_pixels_; }
   double cycles_per_pixel() const;
-  std::string_view kernel_name() const;
+  std::string_view kernel_name() const { return skips_zeros_ ? "sparse gemm f32" : kernels_->name; }
 
-  /// Packs a float or int8 matrix [channels, depth].
+  /// Packs a matrix [channels, depth] of the kernel's weights.
   void pack(const std::byte* matrix, ptrdiff_t row_step, std::byte* packed) const;
   void pack(const std::byte* matrix, std::byte* packed) const {
     pack(matrix, static_cast<ptrdiff_t>(channel_bytes_), packed);
@@ -72,6 +87,10 @@ class Product {
  private:
   template <class Body>
   void for_each_panel(std::byte* packed, const Body& body) const;
+  /// The vectors that one sparse tile takes of those that are left.
+  static int64_t sparse_vectors(int64_t left) { return left <= most_sparse_vectors ? left : 8; }
+  size_t marks_bytes() const;
+  bool mark_zeros(const Patches& patches, int64_t vectors, std::byte* scratch) const;
   void multiply_wide(const Gemm& job, const int64_t* bias, std::byte* scratch) const;
 
   const ProductKernels* kernels_;
@@ -84,6 +103,8 @@ class Product {
   int64_t vectors_;
   size_t channel_bytes_;  // Of packed weights.
   int64_t block_pixels_ = 0;
+  bool skips_zeros_ = false;
+  int64_t slab_bytes_ = 0;
   bool streams_weights_ = false;  // They are too large to stay in L2 from one run to the next.
   std::vector<int64_t> panel_starts_;
 };

@@ -147,8 +147,8 @@ LayerPtr make_table(const Site& site) {
   std::rotate_copy(table.bytes(), table.bytes() + (lowest & 0xff), table.bytes() + 256,
                    entries.begin());
   return elementwise(site, "table", 2,
-                     [entries, look_up = site.target.vectors->look_up](
-                         const std::byte* from, std::byte* to, int64_t count) {
+                     [entries, look_up = site.target.look_up](const std::byte* from, std::byte* to,
+                                                              int64_t count) {
                        look_up(entries.data(), from, to, count);
                      });
 }

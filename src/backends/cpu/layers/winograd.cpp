@@ -1,4 +1,4 @@
-// Float 3x3 convolution by Winograd's method. A block of tiles is transformed, each position of the
+// 3x3 convolution by Winograd's method. A block of tiles is transformed, each position of the
 // transform is one small GEMM over those tiles, and the results are transformed back.
 #include <array>
 
@@ -8,6 +8,7 @@
 #include "backends/cpu/layers/storage.h"
 #include "core/memory.h"
 #include "core/text.h"
+#include "passes/patterns.h"
 
 namespace ulna::cpu {
 namespace {
@@ -15,17 +16,35 @@ namespace {
 /// Weights that come from main memory arrive at about this rate.
 constexpr double weight_bytes_per_cycle = 10;
 
+/// Floats stay floats, and Bytes are transformed to int16.
+struct Arithmetic {
+  Arithmetic(const Target& target, Storage input)
+      : is_integer(input != Storage::floats),
+        transforms(is_integer ? &target.vectors->integer_winograd
+                              : &target.vectors->float_winograd),
+        products(is_integer ? target.wide_products : target.float_products),
+        stored_size(static_cast<int64_t>(size_of(input))),
+        size(products->weight_size) {}
+
+  bool is_integer;
+  const WinogradKernels* transforms;
+  const ProductKernels* products;
+  int64_t stored_size;
+  int64_t size;  ///< Of transformed inputs and weights.
+};
+
 /// One way to cover the output with tiles.
 struct Tiling {
-  Tiling(const Target& target, const Geometry& geometry, int tile_size)
+  Tiling(const Target& target, const Arithmetic& arithmetic, const Geometry& geometry,
+         int tile_size)
       : size(tile_size),
         positions((size + 2) * (size + 2)),
         across(ceil_div(geometry.x.output, size)),
         down(ceil_div(geometry.y.output, size)),
         count(geometry.batch * across * down),
-        product(target, Storage::floats, 1, geometry.channels, geometry.output_channels) {
-    const int64_t vectors =
-        ceil_div(geometry.channels, target.lanes()) + product.padded_channels() / target.lanes();
+        product(target, *arithmetic.products, 1, geometry.channels, geometry.output_channels) {
+    const int64_t vectors = ceil_div(geometry.channels, target.lanes() * product.group()) +
+                            product.padded_channels() / target.lanes();
     constexpr double cycles_per_transformed_vector = 3;
     const double per_position =
         product.cycles_per_pixel() + cycles_per_transformed_vector * static_cast<double>(vectors);
@@ -51,39 +70,72 @@ double with_weights(double cycles, size_t weight_bytes) {
   return std::max(cycles, fetching) + std::min(cycles, fetching) / 3;
 }
 
+/// 8-bit weights less their zero points.
+Tensor widened(const Tensor& weights) {
+  Tensor wide({DType::int16, weights.shape()});
+  const int64_t depth = wide.type().elements() / weights.shape()[0];
+  const auto widen = [&]<class T>(const T* from) {
+    auto* to = as<int16_t>(wide.bytes());
+    for (int64_t channel = 0; channel < weights.shape()[0]; ++channel) {
+      const int32_t zero_point = weights.type().quantization.zero_point(channel);
+      for (int64_t i = 0; i < depth; ++i) *to++ = static_cast<int16_t>(*from++ - zero_point);
+    }
+  };
+  weights.dtype() == DType::int8 ? widen(as<int8_t>(weights.bytes()))
+                                 : widen(as<uint8_t>(weights.bytes()));
+  return wide;
+}
+
 /// Lays the weights out as [panel][position][the panel of that position's matrix].
-std::shared_ptr<std::byte> transform_weights(const Tensor& weights, const Tiling& tiling,
-                                             const Target& target) {
+std::shared_ptr<std::byte> transform_weights(Tensor weights, const Arithmetic& arithmetic,
+                                             const Tiling& tiling, const Target& target) {
+  if (arithmetic.is_integer) weights = widened(weights);
   const int64_t inputs = weights.shape()[3];
   auto transformed = allocate_resident(tiling.weight_bytes());
   for (int64_t panel = 0; panel < tiling.product.panel_count(); ++panel) {
     const Range channels = tiling.product.panel_channels(panel);
-    const Product direct(target, Storage::floats, 9, inputs, channels.size());
+    const Product direct(target, *arithmetic.products, 9, inputs, channels.size());
     const std::shared_ptr<std::byte> taps = allocate(direct.packed_bytes());
-    direct.pack(weights.bytes() + channels.begin * direct.depth() * sizeof(float), taps.get());
+    direct.pack(weights.bytes() + channels.begin * direct.depth() * arithmetic.size, taps.get());
     const int64_t count = inputs * direct.padded_channels();
-    auto* to = as<float>(transformed.get() + tiling.positions * tiling.product.panel_offset(panel));
-    target.vectors->winograd_weights(taps.get(), count * 4, {tiling.size, count, to, count * 4});
+    std::byte* to = transformed.get() + tiling.positions * tiling.product.panel_offset(panel);
+    const ptrdiff_t step = count * arithmetic.size;
+    arithmetic.transforms->weights(taps.get(), step, {tiling.size, count, to, step});
   }
   return transformed;
 }
 
+/// The terms for inputs less `middle_byte`, or nothing if a sum of those might not fit the kernel.
+std::optional<ChannelTerms> integer_terms(const Site& site) {
+  const Constant& weights = *site.graph.constant(site.node.inputs[1]);
+  const std::vector<WeightSums> sums = sum_weights(weights.value());
+  ChannelTerms terms(site, sums);
+  for (size_t channel = 0; channel < sums.size(); ++channel) {
+    if (!terms.fits_32_bits || 128 * sums[channel].magnitude >= 1 << 25) return std::nullopt;
+    terms.bias[channel] += middle_byte * sums[channel].sum;
+  }
+  return terms;
+}
+
 class Winograd final : public Layer {
  public:
-  Winograd(const Site& site, const Geometry& geometry, const Tiling& tiling)
+  Winograd(const Site& site, const Geometry& geometry, const Arithmetic& arithmetic,
+           const Tiling& tiling, const ChannelTerms& terms)
       : geometry_(geometry),
+        arithmetic_(arithmetic),
         tiling_(tiling),
-        kernels_(site.target.vectors),
-        gemm_(site.target.float_products->gemm),
+        lanes_(site.target.lanes()),
         encoding_(encoding_of(site.output_type(), site.low, site.high)),
-        bias_(tiling.product.arrange(ChannelTerms(site, {}), 0, geometry.output_channels).bias),
-        input_step_(round_up(geometry.channels, site.target.lanes()) * 4),
-        panel_step_(site.target.float_products->panel_vectors * site.target.lanes() * 4),
-        zeros_(std::max(input_step_, panel_step_)) {
+        terms_(tiling.product.arrange(terms, 0, geometry.output_channels)),
+        input_step_(round_up(geometry.channels * arithmetic.size, 4 * lanes_)),
+        panel_step_(arithmetic.products->panel_vectors * lanes_ * 4),
+        zeros_(panel_step_),
+        padding_(geometry.channels * arithmetic.stored_size,
+                 static_cast<std::byte>(site.input_type(0).quantization.zero_point())) {
     const Constant& source = *site.graph.constant(site.node.inputs[1]);
     weights_ = source.derive<std::shared_ptr<std::byte>>(
         format("cpu winograd {} {}", site.target.isa, tiling.size),
-        [&] { return transform_weights(source.value(), tiling, site.target); });
+        [&] { return transform_weights(source.value(), arithmetic, tiling, site.target); });
 
     // A block's transforms should stay in L2, but each block fetches all the weights again.
     const auto fitting = static_cast<int64_t>(site.target.l2_bytes / 3) /
@@ -99,7 +151,9 @@ class Winograd final : public Layer {
     cycles = tiling.cycles;
     divides_panels_ = tiling.count <= block_ && tiling.product.panel_count() > 1;
     max_parts = divides_panels_ ? tiling.product.panel_count() : tiling.count;
-    step.kernel = tiling.size == 2 ? "winograd 2x2" : "winograd 4x4";
+    step.kernel = arithmetic.is_integer ? "winograd i16"
+                  : tiling.size == 2    ? "winograd 2x2"
+                                        : "winograd 4x4";
     step.multiply_adds = geometry.output_rows() * geometry.x.output * site.input_type(1).elements();
   }
 
@@ -148,35 +202,28 @@ class Winograd final : public Layer {
       for (int64_t y = g.y.source(top); y < g.y.source(top) + side; ++y) {
         for (int64_t x = g.x.source(left); x < g.x.source(left) + side; ++x) {
           const int64_t index = (image * g.y.input + y) * g.x.input + x;
-          *pixel++ =
-              g.y.inside(y) && g.x.inside(x) ? input + index * g.channels * 4 : zeros_.data();
+          *pixel++ = g.y.inside(y) && g.x.inside(x) ? input + index * std::ssize(padding_)
+                                                    : padding_.data();
         }
       }
-      auto* to = as<float>(call.scratch + (tile - block.begin) * input_step_);
-      kernels_->winograd_input(pixels.data(),
-                               {tiling_.size, g.channels, to, position_step(input_step_)});
+      std::byte* to = call.scratch + (tile - block.begin) * input_step_;
+      arithmetic_.transforms->input(pixels.data(),
+                                    {tiling_.size, g.channels, to, position_step(input_step_)});
     }
   }
 
   void multiply(const Call& call, int64_t tiles, int64_t panel) const {
     const Product& product = tiling_.product;
     const size_t panel_bytes = product.panel_offset(panel + 1) - product.panel_offset(panel);
-    constexpr ptrdiff_t only_run = 0;
-    Gemm job{.patches = {.row = call.scratch,
-                         .pixels = tiles,
-                         .width = tiles,
-                         .pixel_step = input_step_,
-                         .runs = &only_run,
-                         .run_count = 1,
-                         .run_length = geometry_.channels},
-             .channels = round_up<int64_t>(product.panel_channels(panel).size(), kernels_->lanes),
+    Gemm job{.patches = row_patches(call.scratch, tiles, input_step_, geometry_.channels),
+             .channels = round_up<int64_t>(product.panel_channels(panel).size(), lanes_),
              .panel = weights_->get() + tiling_.positions * product.panel_offset(panel),
              .bias = zeros_.data(),
              .output = call.scratch + products_offset_,
              .output_step = panel_step_};
     product.prefetch(job, job.panel + panel_bytes);
     for (int64_t position = 0; position < tiling_.positions; ++position) {
-      gemm_(job);
+      arithmetic_.products->gemm(job);
       job.patches.row += position_step(input_step_);
       job.output += position_step(panel_step_);
       job.panel += panel_bytes;
@@ -186,33 +233,37 @@ class Winograd final : public Layer {
 
   void transform_outputs(const Call& call, Range block, Range channels) const {
     const Geometry& g = geometry_;
-    WinogradOutput to{.pixel_step = g.output_channels * 4,
-                      .row_step = g.x.output * g.output_channels * 4,
-                      .bias = reinterpret_cast<const float*>(&bias_[channels.begin]),
-                      .encoding = encoding_};
+    const int64_t size = arithmetic_.stored_size;
+    WinogradOutput to{
+        .pixel_step = g.output_channels * size,
+        .row_step = g.x.output * g.output_channels * size,
+        .bias = &terms_.bias[channels.begin],
+        .multipliers = arithmetic_.is_integer ? &terms_.multipliers[channels.begin] : nullptr,
+        .encoding = encoding_};
     for (int64_t tile = block.begin; tile < block.end; ++tile) {
       const auto [image, y, x] = corner(tile);
       const ptrdiff_t offset =
-          (image * g.y.output + y) * to.row_step + x * to.pixel_step + channels.begin * 4;
+          (image * g.y.output + y) * to.row_step + x * to.pixel_step + channels.begin * size;
       to.output = call.output() + offset;
       if (inputs.size() > 1) to.addend = call.input(1) + offset;
       to.height = static_cast<int>(std::min<int64_t>(tiling_.size, g.y.output - y));
       to.width = static_cast<int>(std::min<int64_t>(tiling_.size, g.x.output - x));
-      auto* from = as<float>(call.scratch + products_offset_ + (tile - block.begin) * panel_step_);
-      kernels_->winograd_output({tiling_.size, channels.size(), from, position_step(panel_step_)},
-                                to);
+      std::byte* from = call.scratch + products_offset_ + (tile - block.begin) * panel_step_;
+      arithmetic_.transforms->output(
+          {tiling_.size, channels.size(), from, position_step(panel_step_)}, to);
     }
   }
 
   Geometry geometry_;
+  Arithmetic arithmetic_;
   Tiling tiling_;
-  const VectorKernels* kernels_;
-  void (*gemm_)(const Gemm&);
+  int64_t lanes_;
   Encoding encoding_;
-  std::vector<int32_t> bias_;
+  Product::Terms terms_;
   ptrdiff_t input_step_;  // From one tile to the next, within a position.
   ptrdiff_t panel_step_;
   std::vector<std::byte> zeros_;
+  std::vector<std::byte> padding_;  // One pixel.
   std::shared_ptr<const std::shared_ptr<std::byte>> weights_;
   int64_t block_ = 0;
   size_t products_offset_ = 0;
@@ -225,7 +276,13 @@ LayerPtr make_winograd(const Site& site) {
   const auto& op = site.op<ops::Conv>();
   const TensorType& weights = site.input_type(1);
   const Shape& output = site.output_type().shape;
-  if (weights.dtype != DType::float32 || op.groups != 1) return nullptr;
+  const Storage storage = storage_of(site.input_type(0)).value();
+  const Arithmetic arithmetic(site.target, storage);
+  if (op.groups != 1 || storage == Storage::shorts ||
+      site.output_type().dtype != site.input_type(0).dtype ||
+      weights.shape[3] % arithmetic.products->group != 0) {
+    return nullptr;
+  }
   if (site.addend && site.graph.type(*site.addend).shape != output) return nullptr;
   const Geometry g =
       Geometry::of(site.input_type(0).shape, output, weights.shape[1], weights.shape[2], op.window);
@@ -235,20 +292,27 @@ LayerPtr make_winograd(const Site& site) {
   // The direct method fills the lanes of a narrow layer by bundling pixels.
   if (4 * g.output_channels <= site.target.lanes()) return nullptr;
 
-  const Product direct(site.target, Storage::floats, 3, 3 * g.channels, g.output_channels, true);
+  const Product direct(
+      site.target, weight_products(site.target, storage, 3 * g.channels), 3, 3 * g.channels,
+      g.output_channels,
+      {.may_pair = true, .has_zeros = passes::is_rectified(site.graph, site.node.inputs[0])});
   const auto pixels = static_cast<double>(g.output_rows() * g.x.output);
-  constexpr double required_gain = 1.15;  // It costs memory and a little accuracy.
+  constexpr double required_gain = 1.15;  // It costs memory, and floats a little accuracy.
   double least =
       with_weights(direct.cycles_per_pixel() * pixels, direct.packed_bytes()) / required_gain;
   std::optional<Tiling> best;
   for (const int size : {2, 4}) {
-    const Tiling tiling(site.target, g, size);
+    if (arithmetic.is_integer && size == 2) continue;
+    const Tiling tiling(site.target, arithmetic, g, size);
     const double time = with_weights(tiling.cycles, tiling.weight_bytes());
     if (time >= least) continue;
     least = time;
     best = tiling;
   }
-  return best ? std::make_unique<Winograd>(site, g, *best) : nullptr;
+  if (!best) return nullptr;
+  const std::optional<ChannelTerms> terms =
+      arithmetic.is_integer ? integer_terms(site) : ChannelTerms(site, {});
+  return terms ? std::make_unique<Winograd>(site, g, arithmetic, *best, *terms) : nullptr;
 }
 
 }  // namespace ulna::cpu
