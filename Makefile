@@ -26,7 +26,7 @@ endif
 SAMPLED := ULNA_TEST_SCALE=$(SAMPLE)
 PYTEST := PYTHONPATH="$(CURDIR)/$(BUILD)/python" "$(BIN)/python" -m pytest
 
-.PHONY: build setup demo test lint format sanitize wheel bench check check-all clean
+.PHONY: build setup demo test lint format sanitize races wheel bench check check-all clean
 .PHONY: aarch64 aarch64-wheel old-x86
 .NOTPARALLEL:
 
@@ -73,6 +73,10 @@ sanitize: packages-sanitize build/sanitize/build.ninja
 	$(SAMPLED) ctest --preset sanitize
 	ULNA_BUILD=build/sanitize $(PYTEST) tests/python/cli
 
+races: $(BUILD)/build.ninja
+	cmake --build --preset release --target ulna_race_tests
+	$(BUILD)/tests/ulna_race_tests --gtest_brief=1 --gtest_filter=-Fork.*
+
 $(ARM_ROOT): scripts/packages.txt scripts/unpack-arm64
 	scripts/unpack-arm64 $@
 
@@ -117,7 +121,7 @@ bench: build
 	"$(BIN)/pip" install --quiet --requirement bench/requirements.txt
 	PYTHONPATH="$(CURDIR)/$(BUILD)/python" "$(BIN)/python" bench/scoreboard.py $(VERB) $(MODELS) $(FLAGS)
 
-check: test lint sanitize aarch64 old-x86 wheel aarch64-wheel
+check: test lint sanitize races aarch64 old-x86 wheel aarch64-wheel
 
 check-all: check
 	scripts/check-package "git+file://$(CURDIR)" $(DEMO)

@@ -28,6 +28,8 @@ endif()
 ulna_test_executable(ulna_kernel_tests cpp/kernels)
 target_link_libraries(ulna_kernel_tests PRIVATE ulna_conformance)
 
+include(${PROJECT_SOURCE_DIR}/cmake/race-tests.cmake)
+
 set(page ${PROJECT_SOURCE_DIR}/docs/operators.md)
 add_executable(ulna_operators_page ${PROJECT_SOURCE_DIR}/tools/operators_page.cpp)
 target_link_libraries(ulna_operators_page PRIVATE ulna ulna_text)

@@ -16,7 +16,7 @@ typedef enum ulna_status {
   ULNA_OK = 0,
   /** The model, an option or a tensor was refused, or the run failed. */
   ULNA_FAILED = 1,
-  /** A null pointer, an index out of range, a buffer of the wrong size, or a call out of order. */
+  /** A null pointer, an index out of range, a wrong input size, or a call out of order. */
   ULNA_MISUSE = 2,
   ULNA_CANCELLED = 3
 } ulna_status;

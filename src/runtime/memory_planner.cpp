@@ -1,7 +1,9 @@
 #include "runtime/memory_planner.h"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
+#include <numbers>
 #include <numeric>
 
 #include "core/integers.h"
@@ -50,35 +52,82 @@ class LifetimeIndex {
   std::vector<int> latest_;
 };
 
+size_t padded(const Block& block) { return round_up(block.bytes, buffer_alignment); }
+
+/// Places blocks by falling weight, each into the lowest gap that the blocks alive with it leave.
+class FirstFit {
+ public:
+  explicit FirstFit(std::span<const Block> blocks)
+      : blocks_(blocks), lifetimes_(blocks), order_(blocks.size()) {
+    std::iota(order_.begin(), order_.end(), 0);
+  }
+
+  ArenaLayout place(std::span<const double> weights) {
+    std::ranges::sort(order_, {}, [&](size_t index) { return std::pair(-weights[index], index); });
+    ArenaLayout layout{.offsets = std::vector<size_t>(blocks_.size(), unplaced)};
+    for (const size_t index : order_) {
+      layout.offsets[index] = lowest_gap(blocks_[index], layout.offsets);
+      layout.bytes = std::max(layout.bytes, layout.offsets[index] + padded(blocks_[index]));
+    }
+    return layout;
+  }
+
+  /// How many pairs of blocks it has looked at.
+  size_t effort() const { return effort_; }
+
+ private:
+  size_t lowest_gap(const Block& block, std::span<const size_t> offsets) {
+    if (block.bytes == 0) return 0;
+    neighbours_.clear();
+    lifetimes_.collect(block, neighbours_);
+    effort_ += neighbours_.size();
+    std::erase_if(neighbours_, [&](size_t other) { return offsets[other] == unplaced; });
+    std::ranges::sort(neighbours_, {}, [&](size_t other) { return offsets[other]; });
+    size_t offset = 0;
+    for (const size_t other : neighbours_) {
+      if (offset + padded(block) <= offsets[other]) break;
+      offset = std::max(offset, offsets[other] + padded(blocks_[other]));
+    }
+    return offset;
+  }
+
+  std::span<const Block> blocks_;
+  LifetimeIndex lifetimes_;
+  std::vector<size_t> order_;
+  std::vector<size_t> neighbours_;
+  size_t effort_ = 0;
+};
+
 }  // namespace
 
-// Largest first, each into the lowest gap that the blocks alive with it leave.
-ULNA_API ArenaLayout plan_arena(std::span<const Block> blocks) {
-  ArenaLayout layout{.offsets = std::vector<size_t>(blocks.size(), unplaced)};
-  const auto padded = [&](size_t index) { return round_up(blocks[index].bytes, buffer_alignment); };
-  const auto offset_of = [&](size_t index) { return layout.offsets[index]; };
+// Largest first usually meets the lower bound, but can miss it by half. So while blocks stick out
+// above the bound, they gain weight and all are placed again. The gains vary, or the same few
+// blocks would swap places for ever.
+ArenaLayout plan_arena(std::span<const Block> blocks) {
+  constexpr int max_rounds = 32;
+  constexpr size_t max_effort = 1'000'000;
+  const size_t bound = largest_live_set(blocks);
+  const size_t good_enough = bound + bound / 50;
 
-  std::vector<size_t> order(blocks.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::sort(
-      order, [&](size_t a, size_t b) { return std::pair(padded(b), a) < std::pair(padded(a), b); });
+  std::vector<double> weights;
+  weights.reserve(blocks.size());
+  for (const Block& block : blocks) weights.push_back(static_cast<double>(padded(block)));
+  FirstFit first_fit(blocks);
+  ArenaLayout best = first_fit.place(weights);
+  if (best.bytes <= good_enough) return best;
 
-  const LifetimeIndex lifetimes(blocks);
-  std::vector<size_t> neighbours;
-  for (const size_t index : order) {
-    neighbours.clear();
-    if (blocks[index].bytes > 0) lifetimes.collect(blocks[index], neighbours);
-    std::erase_if(neighbours, [&](size_t other) { return offset_of(other) == unplaced; });
-    std::ranges::sort(neighbours, {}, offset_of);
-    size_t offset = 0;
-    for (const size_t other : neighbours) {
-      if (offset + padded(index) <= offset_of(other)) break;
-      offset = std::max(offset, offset_of(other) + padded(other));
+  ArenaLayout latest = best;
+  for (int round = 0; round < max_rounds && first_fit.effort() < max_effort; ++round) {
+    for (size_t index = 0; index < blocks.size(); ++index) {
+      if (latest.offsets[index] + padded(blocks[index]) <= good_enough) continue;
+      const double scattered = static_cast<double>(7 * round + index) * std::numbers::phi;
+      weights[index] *= 1 + 3 * (scattered - std::floor(scattered));
     }
-    layout.offsets[index] = offset;
-    layout.bytes = std::max(layout.bytes, offset + padded(index));
+    latest = first_fit.place(weights);
+    if (latest.bytes <= good_enough) return latest;
+    if (latest.bytes < best.bytes) best = latest;
   }
-  return layout;
+  return best;
 }
 
 }  // namespace ulna

@@ -1,5 +1,6 @@
 """The examples, and the two ways in which a C++ project finds an installed Ulna."""
 
+import importlib.util
 import os
 import shlex
 import subprocess
@@ -65,7 +66,7 @@ def test_building_through_cmake(prefix, examples, demo, tmp_path):
     assert output_of(tmp_path / "classify", *files).startswith("triangle ")
 
 
-def test_building_through_pkg_config(prefix, examples, tmp_path):
+def test_building_through_pkg_config(prefix, examples, demo, tmp_path):
     (file,) = prefix.glob("**/ulna.pc")
     flags = output_of("pkg-config", "--cflags", "--libs", "ulna", PKG_CONFIG_PATH=str(file.parent))
     program = tmp_path / "program"
@@ -73,3 +74,20 @@ def test_building_through_pkg_config(prefix, examples, tmp_path):
         "c++", "-std=c++20", examples / "build_network.cpp", "-o", program, *shlex.split(flags)
     )
     assert output_of(program, LD_LIBRARY_PATH=str(file.parents[1])) == TRUTH_TABLE
+    strict = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror"]
+    output_of("cc", *strict, examples / "classify.c", "-o", program, *shlex.split(flags))
+    files = [demo / "shapes.tflite", demo / "sample.pgm"]
+    best, score = output_of(program, *files, LD_LIBRARY_PATH=str(file.parents[1])).split()
+    assert drawing.LABELS[int(best)] == "triangle" and 0.5 < float(score) <= 1
+
+
+@pytest.mark.skipif(not importlib.util.find_spec("ray"), reason="Ray is not installed")
+def test_batch_inference_on_ray(examples, demo, tmp_path):
+    pictures = drawing.draw(np.arange(12) % len(drawing.LABELS), np.random.default_rng(2))
+    model, expected = ulna.load(demo / "shapes.tflite"), set()
+    for index, picture in enumerate(pictures):
+        drawing.save_png(tmp_path / f"{index}.png", picture)
+        best = model.run((picture[None] ^ 0x80).view(np.int8))["scores"].argmax()
+        expected.add(f"{index}.png {best}")
+    command = [sys.executable, examples / "ray_batch.py", demo / "shapes.tflite", tmp_path]
+    assert expected <= set(output_of(*command).splitlines())

@@ -1,5 +1,6 @@
 """Bound buffers, shared arenas and memory planners."""
 
+import arenas
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -91,3 +92,9 @@ def test_the_functions_on_blocks():
     ulna.validate_layout(blocks, ulna.plan_arena(blocks))
     with pytest.raises(ulna.Error, match="step 1 needs both"):
         ulna.validate_layout(blocks, [0, 64, 0])
+
+
+def test_the_default_planner_wastes_little_on_public_models(corpus):
+    for path in sorted((corpus / "models").iterdir()):
+        for threads in 1, 2:
+            assert arenas.measure(path, threads)[1] <= 1.1, (path.name, threads)

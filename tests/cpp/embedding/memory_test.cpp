@@ -123,6 +123,14 @@ TEST(Planner, HasItsAnswersValidated) {
                  "planner's layout is invalid: blocks");
 }
 
+TEST(Planner, TheDefaultMendsWhatLargestFirstWastes) {
+  // Both large blocks would go to the bottom, and the small ones above them and each other.
+  const std::array<Block, 4> chain = {{{640, 0, 1}, {512, 1, 2}, {512, 2, 3}, {640, 3, 4}}};
+  const ArenaLayout layout = plan_arena(chain);
+  validate_layout(chain, layout);
+  EXPECT_EQ(layout.bytes, 640U + 512U);
+}
+
 TEST(Planner, TheValidatorNamesEachFault) {
   const std::array<Block, 3> blocks = {{{100, 0, 1}, {10, 1, 2}, {64, 2, 2}}};
   const auto validate = [&](const ArenaLayout& layout) { validate_layout(blocks, layout); };
