@@ -56,6 +56,10 @@ void attention(Draft& d) {
     Tensor mask = d.noise({}, d.broadcastable_to({batch, heads, queries, keys}));
     for (float& value : mask.values<float>()) value = d.one_in(3) ? -INFINITY : value;
     inputs.push_back(d.feed_or_constant(mask));
+    if (d.one_in(2)) {
+      inputs.push_back(d.feed_or_constant(
+          d.noise({DType::boolean}, d.broadcastable_to({batch, heads, queries, keys}))));
+    }
   }
   const float scale = d.pick({1.0F, 1.0F, -1.0F}) / std::sqrt(static_cast<float>(depth));
   Value y = d.add(ops::Attention{scale, d.one_in(2)}, std::move(inputs));

@@ -85,9 +85,15 @@ void Normalize::evaluate(Inputs inputs, Outputs outputs) const {
   }
 }
 
+// Booleans may follow the mask, and broadcast as it does. Where one is false, q k^T counts as zero
+// even if it is NaN, so the mask alone gives that score.
 TensorType Attention::infer(InputTypes inputs) const {
-  require_inputs(inputs, 3, 4);
-  require_floats(inputs);
+  require_inputs(inputs, 3, 5);
+  require_floats(inputs.first(std::min<size_t>(inputs.size(), 4)));
+  if (inputs.size() == 5) {
+    require(inputs[4].dtype == DType::boolean, "the fifth input must be boolean, but it is {}",
+            inputs[4]);
+  }
   for (const TensorType& input : inputs.first(3)) require_min_rank(input, 2, "query, key or value");
   const Shape& q = inputs[0].shape;
   const Shape& k = inputs[1].shape;
@@ -97,10 +103,10 @@ TensorType Attention::infer(InputTypes inputs) const {
   require(q.back() == k.back(), "queries {} and keys {} must be of one length", q, k);
   require(v[v.rank() - 2] == keys, "keys {} and values {} must be as many", k, v);
   const Shape batch = broadcast_shapes(broadcast_shapes(batch_of(q), batch_of(k)), batch_of(v));
-  if (inputs.size() > 3) {
-    const Shape scores = joined(batch, {queries, keys});
-    require(broadcast_shapes(scores, inputs[3].shape) == scores,
-            "the mask must broadcast to the scores {}, but it is {}", scores, inputs[3]);
+  const Shape scores = joined(batch, {queries, keys});
+  for (const TensorType& mask : inputs.subspan(3)) {
+    require(broadcast_shapes(scores, mask.shape) == scores,
+            "the mask must broadcast to the scores {}, but it is {}", scores, mask);
   }
   return inputs[0].with_shape(joined(batch, {queries, v.back()}));
 }
@@ -123,13 +129,16 @@ void Attention::evaluate(Inputs inputs, Outputs outputs) const {
     const std::vector<double> v = matrix(2, keys * width);
     for (int64_t query = 0; query < queries; ++query) {
       const int64_t row = head * queries + query;
-      std::vector<double> scores(keys);
-      if (inputs.size() > 3 && keys > 0) {
-        const Shape& mask = inputs[3].shape();
+      const auto mask_row = [&](size_t input, double neutral) {
+        if (input >= inputs.size() || keys == 0) return std::vector<double>(keys, neutral);
+        const Shape& mask = inputs[input].shape();
         const int64_t first = locate(row * keys, joined(batch, {queries, keys}), mask);
-        scores = load_run(inputs[3], {first, keys, mask.empty() || mask.back() == 1 ? 0 : 1});
-      }
+        return load_run(inputs[input], {first, keys, mask.empty() || mask.back() == 1 ? 0 : 1});
+      };
+      std::vector<double> scores = mask_row(3, 0);
+      const std::vector<double> visible = mask_row(4, 1);
       for (int64_t key = 0; key < keys; ++key) {
+        if (visible[key] == 0) continue;
         scores[key] += dot(q.data() + query * depth, k.data() + key * depth, depth) * scale;
       }
       softmax(scores);

@@ -11,8 +11,6 @@ using ops::batch_of;
 using ops::BinaryFn;
 
 constexpr int max_depth = 8;
-/// Adding a score to a number this low leaves it as it is, so the sum stands for a choice.
-constexpr double masking_score = -1e30;
 
 /// q k^T * scale + mask.
 struct Scores {
@@ -20,6 +18,7 @@ struct Scores {
   Shape shape;  ///< What the mask broadcasts to. The product's batch axes may be grouped otherwise.
   double scale = 1;
   std::optional<Value> mask{};
+  std::optional<Value> visible{};  ///< Where it is false, the mask alone counts.
 };
 
 bool same_matrices(const Shape& a, const Shape& b) {
@@ -58,6 +57,7 @@ class Matcher {
       return std::nullopt;
     }
     if (found->mask) inputs.push_back(*found->mask);
+    if (found->visible) inputs.push_back(*found->visible);
     return rewriter_.reshape(rewriter_.add(op, std::move(inputs)), result);
   }
 
@@ -148,9 +148,14 @@ class Matcher {
 
   std::optional<Scores> choice(std::vector<Value> inputs, const Shape& shape, int depth) {
     for (const size_t kept : {1, 2}) {
-      if (!(scalar_of(rewriter_.graph(), inputs[3 - kept]).value_or(0) <= masking_score)) continue;
+      if (!scalar_of(rewriter_.graph(), inputs[3 - kept])) continue;
       std::optional<Scores> found = maskable(inputs[kept], shape, depth);
       if (!found) break;
+      Value visible = inputs[0];
+      if (kept == 2) visible = rewriter_.add(ops::Unary{ops::UnaryFn::logical_not}, {visible});
+      found->visible = found->visible ? rewriter_.add(ops::Binary{BinaryFn::logical_and},
+                                                      {*found->visible, visible})
+                                      : visible;
       inputs[kept] = found->mask ? *found->mask : scalar_like(rewriter_, inputs[kept], 0);
       found->mask = rewriter_.add(ops::Select{}, std::move(inputs));
       return found;

@@ -203,7 +203,7 @@ TEST_F(Recognize, AttentionWithTheScaleAnywhere) {
     return attend(plus(add(Select{}, {allowed, product(q, k), scalar(f32, fill)}), mask), v);
   };
   EXPECT_EQ(optimized({chosen(-3e38)}), "Binary Select Binary Attention");
-  EXPECT_FALSE(finds("Attention", {chosen(-10)}));
+  EXPECT_EQ(optimized({chosen(-10)}), "Binary Select Binary Attention");
 
   const Value closed = constant(tensor(f32, {4, 1}, {0, -INFINITY, 0, 0}));
   const Value w = add(Softmax{0.5F}, {plus(product(q, k), closed)});

@@ -7,7 +7,7 @@ import pytest
 from onnx import helper
 
 import ulna
-from oracle import Fed, compare, integers, make_model, noise, products
+from oracle import Fed, compare, in_onnxruntime, integers, make_model, noise, products
 
 
 class Net:
@@ -87,6 +87,27 @@ def test_encoder_layer_becomes_its_composites(length):
     found = primitives(net.check(y)[0])
     del found["Copy"], found["Reshape"]
     assert found == {"Normalize": 1, "Attention": 1, "MatMul": 4, "Unary": 1}
+
+
+@pytest.mark.parametrize("backend", ["cpu", "reference"])
+@pytest.mark.parametrize("queries", [1, 9])
+@pytest.mark.parametrize("fill", [-np.inf, float(np.finfo(np.float32).min), -3.0])
+def test_a_selecting_mask_hides_keys_that_are_not_finite(fill, queries, backend):
+    keys = noise(2, 8, 21)
+    keys[0, 0, 2], keys[1, 3, 17], keys[:, :, 20] = np.nan, np.inf, 3e38
+    seen = noise(queries, 21) > -1
+    seen[:, [2, 17]] = False
+    net = Net(
+        q=noise(2, queries, 8), k=keys, v=noise(2, 21, 5), seen=seen, padding=np.arange(21) > 18
+    )
+    scores = net.Add(net.Where("seen", net.MatMul("q", "k"), fill), noise(21))
+    y = net.MatMul(net.Softmax(net.Where("padding", fill, net.Mul(scores, 0.5))), "v")
+    contents, feed = make_model(net.nodes, net.inputs, [y])
+    (expected,) = in_onnxruntime(contents, feed)
+    assert np.isfinite(expected).all()
+    model = ulna.load(contents, backends=[backend])
+    assert primitives(model)["Attention"] == 1
+    np.testing.assert_allclose(model.run(feed)[y], expected, atol=1e-5)
 
 
 def test_qdq_network_runs_on_integers():

@@ -17,13 +17,14 @@ constexpr int64_t packing_height = 4;
 /// Every tile height divides it.
 constexpr int64_t query_granule = 24;
 
-/// One matrix of floats for each head, with contiguous rows. The last two axes of the view are the
+/// One matrix for each head, with contiguous rows. The last two axes of the view are the
 /// matrix's, and the others count the heads.
 class Matrices {
  public:
   /// As a dense tensor holds them, broadcast to `shape`.
-  Matrices(const Shape& dense, const Shape& shape)
-      : view_{shape, ops::broadcast_strides(dense, shape.rank())} {}
+  Matrices(const TensorType& dense, const Shape& shape)
+      : view_{shape, ops::broadcast_strides(dense.shape, shape.rank())},
+        size_(static_cast<ptrdiff_t>(size_of(dense.dtype))) {}
 
   /// Finds the same elements in the source of a copy, if they are such matrices there too.
   bool look_through(const ops::Copy& copy) {
@@ -40,7 +41,7 @@ class Matrices {
 
   int64_t rows() const { return view_.shape[view_.shape.rank() - 2]; }
   int64_t columns() const { return view_.shape.back(); }
-  ptrdiff_t step() const { return 4 * view_.strides[view_.shape.rank() - 2]; }
+  ptrdiff_t step() const { return size_ * view_.strides[view_.shape.rank() - 2]; }
 
   /// In bytes.
   ptrdiff_t offset(int64_t head, int64_t row = 0) const {
@@ -48,11 +49,12 @@ class Matrices {
     for (int axis = view_.shape.rank() - 3; axis >= 0; head /= view_.shape[axis--]) {
       at += head % view_.shape[axis] * view_.strides[axis];
     }
-    return 4 * at + row * step();
+    return size_ * at + row * step();
   }
 
  private:
   ops::Copy view_;
+  ptrdiff_t size_;  // Of an element.
 };
 
 class Attention final : public Layer {
@@ -106,21 +108,25 @@ class Attention final : public Layer {
         values = next_values;
       }
       const int64_t first = index % blocks_ * block_;
-      const Queries queries = {
-          .first = call.input(query) + operands_[query].offset(head, first),
-          .mask = has_mask() ? call.input(mask) + operands_[mask].offset(head, first) : nullptr,
-          .output = call.output() + result_.offset(head, first),
-          .count = std::min(block_, result_.rows() - first)};
+      const auto rows = [&](size_t input) {
+        return has(input) ? call.input(input) + operands_[input].offset(head, first) : nullptr;
+      };
+      const Queries queries = {.first = rows(query),
+                               .mask = rows(mask),
+                               .visible = rows(visible),
+                               .output = call.output() + result_.offset(head, first),
+                               .count = std::min(block_, result_.rows() - first)};
       block_ > 1 ? attend_packed(call, queries) : attend_in_place(call, queries, keys, values);
     }
   }
 
  private:
-  enum : uint8_t { query, key, value, mask };
+  enum : uint8_t { query, key, value, mask, visible };
 
   struct Queries {
     const std::byte* first;
     const std::byte* mask;
+    const std::byte* visible;
     std::byte* output;
     int64_t count;
   };
@@ -133,10 +139,10 @@ class Attention final : public Layer {
     std::vector<Matrices> operands;
     for (Value source : site.node.inputs) {
       const Shape& shape = graph.type(source).shape;
-      const Shape matrix = operands.size() == mask
+      const Shape matrix = operands.size() >= mask
                                ? Shape{operands[query].rows(), operands[key].rows()}
                                : Shape{height(shape), shape.back()};
-      Matrices& operand = operands.emplace_back(shape, ops::joined(batch, matrix));
+      Matrices& operand = operands.emplace_back(graph.type(source), ops::joined(batch, matrix));
       while (const Node* node = graph.producer(source)) {
         const auto* copy = node->op.as<ops::Copy>();
         if (copy ? !operand.look_through(*copy) : !node->op.is<ops::Reshape>()) break;
@@ -150,7 +156,7 @@ class Attention final : public Layer {
   /// Rows of scores are padded to whole vectors, with keys that get no weight.
   int64_t pitch() const { return scores_.padded_channels(); }
 
-  bool has_mask() const { return operands_.size() > mask; }
+  bool has(size_t input) const { return input < operands_.size(); }
 
   FloatRows matrix(const Call& call, size_t input, int64_t head) const {
     const Matrices& operand = operands_[input];
@@ -166,7 +172,21 @@ class Attention final : public Layer {
                       static_cast<int64_t>(scores_.packed_bytes() / 4));
   }
 
-  void weigh(float* scores, int64_t count) const {
+  /// Gives each hidden score the mask's value alone.
+  void hide(float* scores, const Queries& queries) const {
+    Map map{.count = keys_};
+    for (int64_t row = 0; row < queries.count; ++row) {
+      map.output = reinterpret_cast<std::byte*>(scores + row * pitch());
+      map.inputs[0].data = queries.visible + row * operands_[visible].step();
+      map.inputs[1].data = map.output;
+      map.inputs[2].data = queries.mask + row * operands_[mask].step();
+      kernels_->select(map);
+    }
+  }
+
+  void weigh(float* scores, const Queries& queries) const {
+    if (has(visible)) hide(scores, queries);
+    const int64_t count = queries.count;
     const float* const end = scores + count * pitch();
     for (float* row = scores; row < end; row += pitch())
       std::fill(row + keys_, row + pitch(), -INFINITY);
@@ -181,7 +201,7 @@ class Attention final : public Layer {
                        const FloatRows& values) const {
     auto* const scores = as<float>(call.scratch);
     kernels_->dot_rows(keys, as<float>(one.first), op_.scale, as<float>(one.mask), scores);
-    weigh(scores, 1);
+    weigh(scores, one);
     kernels_->weigh_rows(values, scores, as<float>(one.output));
   }
 
@@ -199,12 +219,12 @@ class Attention final : public Layer {
     scores_.multiply({.patches = patches(scores_, queries.first, operands_[query].step()),
                       .panel = call.scratch + packed_keys_,
                       .addend = queries.mask,
-                      .addend_step = has_mask() ? operands_[mask].step() : 0,
-                      .addend_channels = has_mask() ? keys_ : 0,
+                      .addend_step = has(mask) ? operands_[mask].step() : 0,
+                      .addend_channels = has(mask) ? keys_ : 0,
                       .output = call.scratch,
                       .output_step = 4 * pitch()},
                      no_bias_, {0, scores_.panel_count()}, nullptr);
-    weigh(as<float>(call.scratch), queries.count);
+    weigh(as<float>(call.scratch), queries);
     sums_.multiply({.patches = patches(sums_, call.scratch, 4 * pitch()),
                     .panel = call.scratch + packed_values_,
                     .output = queries.output,
@@ -230,7 +250,7 @@ class Attention final : public Layer {
 
 LayerPtr make_attention(const Site& site) {
   const Shape& shape = site.graph.type(site.node.output()).shape;
-  Matrices result(shape, shape);
+  Matrices result(site.graph.type(site.node.output()), shape);
   // At most one Copy lies among the nodes absorbed.
   for (const Node* node = site.graph.producer(site.output); node != &site.node;
        node = site.graph.producer(node->inputs[0])) {

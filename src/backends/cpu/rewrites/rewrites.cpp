@@ -86,11 +86,12 @@ std::optional<Value> quantize_pooled_bytes(Rewriter& rewriter, const Node& node)
 std::optional<Value> widen_mask(Rewriter& rewriter, const Node& node) {
   if (!node.op.is<ops::Attention>() || node.inputs.size() < 4) return std::nullopt;
   const Shape& keys = rewriter.shape(node.inputs[1]);
-  const Shape& mask = rewriter.shape(node.inputs[3]);
-  const Shape wide = ops::broadcast_shapes(mask, {keys[keys.rank() - 2]});
-  if (wide == mask) return std::nullopt;
   std::vector<Value> inputs = node.inputs;
-  inputs[3] = rewriter.broadcast(inputs[3], wide);
+  for (Value& mask : std::span(inputs).subspan(3)) {
+    mask = rewriter.broadcast(mask,
+                              ops::broadcast_shapes(rewriter.shape(mask), {keys[keys.rank() - 2]}));
+  }
+  if (inputs == node.inputs) return std::nullopt;
   return rewriter.add(node.op, std::move(inputs));
 }
 
