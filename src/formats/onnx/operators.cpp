@@ -28,6 +28,7 @@ std::span<const Family> families() {
       integer_operators(),                  //
       preview_attention_operators(),        //
       microsoft_fused_operators(),          //
+      microsoft_attention_operators(),      //
       microsoft_normalization_operators(),  //
       microsoft_quantization_operators(),   //
       microsoft_integer_operators(),        //

@@ -47,6 +47,7 @@ Family quantization_operators();
 Family integer_operators();
 Family preview_attention_operators();
 Family microsoft_fused_operators();
+Family microsoft_attention_operators();
 Family microsoft_normalization_operators();
 Family microsoft_quantization_operators();
 Family microsoft_integer_operators();

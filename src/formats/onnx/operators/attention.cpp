@@ -1,4 +1,7 @@
 // Attention in its several forms, and rotary embeddings.
+#include "formats/onnx/operators/attention.h"
+
+#include <array>
 #include <cmath>
 
 #include "formats/lowering/layout.h"
@@ -13,19 +16,6 @@ using namespace lowering;
 using enum ops::BinaryFn;
 
 constexpr int64_t max_unrolled_steps = 4096;
-
-/// [batch, length, heads * size] to [batch, heads, length, size].
-Value split_heads(Builder& builder, Value x, int64_t heads) {
-  const Shape& shape = builder.shape(x);
-  require(shape.rank() == 3 && heads > 0 && shape[2] % heads == 0,
-          "{} must be [batch, length, a multiple of the {} heads]", shape, heads);
-  return move_axis(builder, builder.reshape(x, {shape[0], shape[1], heads, shape[2] / heads}), 2,
-                   1);
-}
-
-Value join_heads(Builder& builder, Value x) {
-  return flatten_from(builder, move_axis(builder, x, 1, 2), 2);
-}
 
 /// Lets the query heads that share a key head broadcast against it.
 class HeadGroups {
@@ -63,19 +53,16 @@ class HeadGroups {
   int64_t groups_ = 0;
 };
 
-float default_scale(Builder& builder, Value queries) {
-  return 1 / std::sqrt(static_cast<float>(builder.shape(queries).back()));
+Value masked(Builder& builder, std::optional<Value> bias, DType dtype, Value allowed) {
+  return where(builder, allowed, bias.value_or(scalar(builder, dtype, 0)), -INFINITY);
 }
 
 /// What the node's masks add to the scores of `queries` queries against `keys` keys.
 std::optional<Value> attention_bias(const Operation& op, DType dtype, int64_t queries,
                                     int64_t keys) {
   Builder& builder = op.builder;
-  const Value zero = scalar(builder, dtype, 0);
   std::optional<Value> bias;
-  const auto keep_only = [&](Value allowed) {
-    bias = where(builder, allowed, bias.value_or(zero), -INFINITY);
-  };
+  const auto keep_only = [&](Value allowed) { bias = masked(builder, bias, dtype, allowed); };
   if (op.has_input(3)) {
     require(op.rank(3) >= 1 && op.rank(3) <= 4, "the mask {} must have 1 to 4 axes", op.shape(3));
     op.dtype(3) == DType::boolean ? keep_only(op.input(3))
@@ -89,12 +76,11 @@ std::optional<Value> attention_bias(const Operation& op, DType dtype, int64_t qu
   }
 
   // The queries follow the keys that were already in the cache.
-  const Value key_places = iota(builder, keys);
   Value first =
       scalar(builder, DType::int32, op.has_input(4) ? static_cast<double>(op.shape(4)[2]) : 0);
   if (op.has_input(6)) {
     const Value lengths = along_axis(builder, cast(builder, op.input(6), DType::int32), 0, 4);
-    keep_only(binary(builder, less, key_places, lengths));
+    keep_only(binary(builder, less, iota(builder, keys), lengths));
     first = binary(builder, sub, lengths, static_cast<double>(queries));
   }
   const Value query_places =
@@ -102,15 +88,21 @@ std::optional<Value> attention_bias(const Operation& op, DType dtype, int64_t qu
   const int64_t behind = op.attributes.integer("left_window_size", -1);
   const int64_t ahead =
       op.attributes.flag("is_causal") ? 0 : op.attributes.integer("right_window_size", -1);
-  if (behind >= 0 && behind < keys + queries) {
-    const Value lowest = binary(builder, sub, query_places, static_cast<double>(behind));
-    keep_only(binary(builder, less_equal, lowest, key_places));
-  }
-  if (ahead >= 0 && ahead < keys + queries) {
-    const Value highest = binary(builder, add, query_places, static_cast<double>(ahead));
-    keep_only(binary(builder, less_equal, key_places, highest));
-  }
-  return bias;
+  return within_window(builder, bias, dtype, query_places, keys, {behind, ahead});
+}
+
+/// The products scaled, then capped, then masked, and then as weights.
+std::array<Value, 4> weigh_in_steps(Builder& builder, Value products, const Scoring& scoring) {
+  const auto& [scale, cap, bias] = scoring;
+  const Value scores = scaled(builder, products, scale);
+  const Value capped =
+      cap > 0 ? scaled(builder,
+                       unary(builder, ops::UnaryFn::tanh, scaled(builder, scores, 1 / cap)), cap)
+              : scores;
+  const Value biased = plus(builder, capped, bias);
+  Value weights = builder.add(ops::Softmax{}, {biased});
+  if (bias) weights = where(builder, binary(builder, equal, weights, weights), weights, 0);
+  return {scores, capped, biased, weights};
 }
 
 Results attention(const Operation& op) {
@@ -130,33 +122,21 @@ Results attention(const Operation& op) {
   const DType dtype = builder.type(q).dtype;
   const Value k = cast(builder, present_keys, dtype);
   const Value v = cast(builder, present_values, dtype);
-  const HeadGroups groups(builder, q, k);
-  const float scale = op.attributes.real("scale", default_scale(builder, q));
-  const float cap = op.attributes.real("softcap", 0);
-  const std::optional<Value> bias =
-      attention_bias(op, dtype, builder.shape(q)[2], builder.shape(k)[2]);
+  const Scoring scoring{op.attributes.real("scale", default_scale(builder, q)),
+                        op.attributes.real("softcap", 0),
+                        attention_bias(op, dtype, builder.shape(q)[2], builder.shape(k)[2])};
   const auto finish = [&](Value y) {
     return like_input(op, packs_heads ? join_heads(builder, y) : y);
   };
+  if (!op.has_output(3))
+    return {finish(attend(builder, q, k, v, scoring)), present_keys, present_values, {}};
 
-  if (cap <= 0 && !op.has_output(3)) {
-    std::vector<Value> inputs = {groups.split(q), groups.split(k), groups.split(v)};
-    if (bias) inputs.push_back(groups.split(*bias));
-    const Value y = builder.add(ops::Attention{scale, bias.has_value()}, inputs);
-    return {finish(groups.join(y)), present_keys, present_values, {}};
-  }
-  const Value scores = scaled(builder, groups.multiply(q, k, true), scale);
-  const Value capped =
-      cap > 0 ? scaled(builder,
-                       unary(builder, ops::UnaryFn::tanh, scaled(builder, scores, 1 / cap)), cap)
-              : scores;
-  const Value masked = plus(builder, capped, bias);
-  Value weights = builder.add(ops::Softmax{}, {masked});
-  if (bias) weights = where(builder, binary(builder, equal, weights, weights), weights, 0);
+  const HeadGroups groups(builder, q, k);
+  const std::array<Value, 4> steps = weigh_in_steps(builder, groups.multiply(q, k, true), scoring);
   const int64_t shown = op.attributes.integer("qk_matmul_output_mode", 0);
   ops::require_within(shown, 0, 3, "qk_matmul_output_mode");
-  return {finish(groups.multiply(weights, v)), present_keys, present_values,
-          like_input(op, std::array{scores, capped, masked, weights}[shown])};
+  return {finish(groups.multiply(steps.back(), v)), present_keys, present_values,
+          like_input(op, steps[shown])};
 }
 
 Results flex_attention(const Operation& op) {
@@ -241,19 +221,8 @@ Results rotary_embedding(const Operation& op) {
             "the sines and cosines must come to [batch, length, {}], but they are {}", half, found);
     return builder.reshape(widen(builder, table), with_unit_axis(found, head_axis));
   };
-  const Value cosines = angles(1);
-  const Value sines = angles(2);
-  const bool interleaved = op.attributes.flag("interleaved");
-  const Value a = builder.slice(x, 3, {0, half, interleaved ? 2 : 1});
-  const Value b = builder.slice(x, 3, interleaved ? Stride{1, half, 2} : Stride{half, half});
-  const auto turn = [&](ops::BinaryFn fn, Value along, Value across) {
-    return binary(builder, fn, binary(builder, mul, along, cosines),
-                  binary(builder, mul, across, sines));
-  };
-  std::vector<Value> parts = {turn(sub, a, b), turn(add, b, a)};
-  if (interleaved) parts = {flatten_from(builder, stack(builder, parts, 4), 3)};
-  if (2 * half < shape[3]) parts.push_back(builder.slice(x, 3, {2 * half, shape[3] - 2 * half}));
-  return {like_input(op, builder.reshape(builder.add(ops::Concat{3}, parts), op.shape(0)))};
+  const Value y = rotate(builder, x, {angles(1), angles(2), op.attributes.flag("interleaved")});
+  return {like_input(op, builder.reshape(y, op.shape(0)))};
 }
 
 constexpr Operator operators[] = {
@@ -265,6 +234,65 @@ constexpr Operator operators[] = {
 constexpr Operator preview_operators[] = {{"FlexAttention", flex_attention}};
 
 }  // namespace
+
+Value split_heads(Builder& builder, Value x, int64_t heads) {
+  const Shape& shape = builder.shape(x);
+  require(shape.rank() == 3 && heads > 0 && shape[2] % heads == 0,
+          "{} must be [batch, length, a multiple of the {} heads]", shape, heads);
+  return move_axis(builder, builder.reshape(x, {shape[0], shape[1], heads, shape[2] / heads}), 2,
+                   1);
+}
+
+Value join_heads(Builder& builder, Value x) {
+  return flatten_from(builder, move_axis(builder, x, 1, 2), 2);
+}
+
+float default_scale(Builder& builder, Value queries) {
+  return 1 / std::sqrt(static_cast<float>(builder.shape(queries).back()));
+}
+
+std::optional<Value> within_window(Builder& builder, std::optional<Value> bias, DType dtype,
+                                   Value query_places, int64_t keys, Reach reach) {
+  const Shape& places = builder.shape(query_places);
+  const int64_t farthest = keys + places[places.rank() - 2];
+  const Value key_places = iota(builder, keys);
+  if (reach.behind >= 0 && reach.behind < farthest) {
+    const Value lowest = binary(builder, sub, query_places, static_cast<double>(reach.behind));
+    bias = masked(builder, bias, dtype, binary(builder, less_equal, lowest, key_places));
+  }
+  if (reach.ahead >= 0 && reach.ahead < farthest) {
+    const Value highest = binary(builder, add, query_places, static_cast<double>(reach.ahead));
+    bias = masked(builder, bias, dtype, binary(builder, less_equal, key_places, highest));
+  }
+  return bias;
+}
+
+Value attend(Builder& builder, Value q, Value k, Value v, const Scoring& scoring) {
+  const HeadGroups groups(builder, q, k);
+  if (scoring.cap > 0) {
+    return groups.multiply(weigh_in_steps(builder, groups.multiply(q, k, true), scoring).back(), v);
+  }
+  std::vector<Value> inputs = {groups.split(q), groups.split(k), groups.split(v)};
+  if (scoring.bias) inputs.push_back(groups.split(*scoring.bias));
+  return groups.join(builder.add(ops::Attention{scoring.scale, scoring.bias.has_value()}, inputs));
+}
+
+Value rotate(Builder& builder, Value x, const Rotation& rotation) {
+  const Shape& shape = builder.shape(x);
+  const int64_t half = builder.shape(rotation.cosines).back();
+  const bool interleaved = rotation.interleaved;
+  require(2 * half <= shape[3], "{} pairs cannot turn in heads of {}", half, shape[3]);
+  const Value a = builder.slice(x, 3, {0, half, interleaved ? 2 : 1});
+  const Value b = builder.slice(x, 3, interleaved ? Stride{1, half, 2} : Stride{half, half});
+  const auto turn = [&](ops::BinaryFn fn, Value along, Value across) {
+    return binary(builder, fn, binary(builder, mul, along, rotation.cosines),
+                  binary(builder, mul, across, rotation.sines));
+  };
+  std::vector<Value> parts = {turn(sub, a, b), turn(add, b, a)};
+  if (interleaved) parts = {flatten_from(builder, stack(builder, parts, 4), 3)};
+  if (2 * half < shape[3]) parts.push_back(builder.slice(x, 3, {2 * half, shape[3] - 2 * half}));
+  return builder.add(ops::Concat{3}, parts);
+}
 
 Family attention_operators() { return {"Attention", operators}; }
 Family preview_attention_operators() {
