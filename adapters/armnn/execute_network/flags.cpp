@@ -225,7 +225,7 @@ std::optional<Job> parse_flags(int count, char** words) {
   check_possible(given);
   const bool profile = given.on("event-based-profiling");
   const bool only_details = given.on("output-network-details-only");
-  const Job job{
+  Job job{
       .model = given.text("model-path"),
       .engine = engine_options(given),
       .input_names = given.list("input-name"),
