@@ -59,13 +59,13 @@ std::optional<RunOptions::Clock::time_point> to_deadline(nb::handle timeout) {
 // Taking the GIL may mean waiting for another thread, so it is done seldom, and only on the main
 // thread, where alone Python runs handlers.
 bool SignalWatch::poll() {
+  if (++polls_ == 1) return false;  // The smallest models poll just once.
   timespec coarse{};
   clock_gettime(CLOCK_MONOTONIC_COARSE, &coarse);
   const auto now = std::chrono::seconds(coarse.tv_sec) + std::chrono::nanoseconds(coarse.tv_nsec);
   if (now < next_) return false;
-  const bool is_first = next_.count() == 0;
   next_ = now + std::chrono::milliseconds(100);
-  if (is_first || gettid() != getpid()) return false;
+  if (polls_ == 2 || gettid() != getpid()) return false;
   const nb::gil_scoped_acquire acquired;
   return PyErr_CheckSignals() != 0;
 }

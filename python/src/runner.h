@@ -41,6 +41,7 @@ class SignalWatch {
   bool poll();
 
  private:
+  int64_t polls_ = 0;
   std::chrono::nanoseconds next_{};
 };
 
