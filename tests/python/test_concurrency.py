@@ -140,14 +140,16 @@ def test_idle_threads_sleep():
     scheduler.submit(model, X, timeout=60).result()
 
     def switches():
-        """A thread that sleeps on is never switched to, and one that spins is not asleep."""
-        texts = [(task / "status").read_text() for task in tasks]
-        lines = [line for text in texts for line in text.splitlines() if "ctxt" in line]
-        return lines if all("S (sleeping)" in text for text in texts) else None
+        """How often each thread has run, once a worker, a scheduler and a timer are all asleep."""
+        try:
+            texts = [path.read_text() for path in Path("/proc/self/task").glob("*/status")]
+        except OSError:  # A thread of an earlier scheduler has just ended.
+            return None
+        ours = [text for text in texts if text.startswith("Name:\tulna-")]
+        if len(ours) < 3 or any("S (sleeping)" not in text for text in ours):
+            return None
+        return [line for text in ours for line in text.splitlines() if "ctxt" in line]
 
-    tasks = Path("/proc/self/task").iterdir()
-    tasks = [task for task in tasks if (task / "comm").read_text().startswith("ulna-")]
-    assert len(tasks) >= 3
     for _ in range(100):
         before = switches()
         time.sleep(0.1)
