@@ -53,7 +53,7 @@ demo: $(BUILD)/build.ninja $(DEMO)/shapes.tflite
 	cmake --build --preset release --target ulna_cli
 	$(BUILD)/bin/ulna run $(DEMO)/shapes.tflite $(DEMO)/sample.png
 
-test: build
+test: packages-test build
 	ctest --preset release
 	ULNA_BUILD=$(BUILD) $(PYTEST)
 
@@ -68,7 +68,7 @@ format: packages-lint setup
 	clang-format-19 -i $(CXX_FILES)
 	"$(BIN)/ruff" format
 
-sanitize: packages-sanitize build/sanitize/build.ninja
+sanitize: packages-test packages-sanitize build/sanitize/build.ninja
 	cmake --build --preset sanitize
 	$(SAMPLED) ctest --preset sanitize
 	ULNA_BUILD=build/sanitize $(PYTEST) tests/python/cli

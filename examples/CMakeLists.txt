@@ -6,7 +6,12 @@ if(NOT TARGET ulna::ulna)
   find_package(ulna 0.1 REQUIRED)
 endif()
 
-foreach(example build_network classify)
+foreach(example build_network classify custom_operator)
   add_executable(${example} ${example}.cpp)
   target_link_libraries(${example} PRIVATE ulna::ulna)
 endforeach()
+
+# A backend plug-in. With contraction, its integer results would depend on the instruction set.
+add_library(ulna_backend_example MODULE backend.cpp)
+target_link_libraries(ulna_backend_example PRIVATE ulna::ulna)
+target_compile_options(ulna_backend_example PRIVATE -ffp-contract=off)

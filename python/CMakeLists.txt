@@ -5,7 +5,7 @@ find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(ulna_python NOMINSIZE NB_SUPPRESS_WARNINGS
                     src/arrays.cpp src/describe.cpp src/module.cpp src/signature.cpp
-                    src/memory.cpp src/runner.cpp src/scheduling.cpp)
+                    src/hooks.cpp src/memory.cpp src/runner.cpp src/scheduling.cpp)
 target_link_libraries(ulna_python PRIVATE ulna ulna_text Python::NumPy)
 
 # With this folder of the build on PYTHONPATH, the package can be imported without installing it.

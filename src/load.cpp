@@ -25,13 +25,13 @@ struct Format {
 constexpr std::array formats = {
     Format{"TFLite", tflite::recognizes,
            [](SharedBytes file, const std::filesystem::path&, const Options& options) {
-             return tflite::read(std::move(file), options.signature);
+             return tflite::read(std::move(file), options.signature, options.custom_operators);
            }},
     Format{"ONNX", onnx::recognizes,
            [](SharedBytes file, const std::filesystem::path& path, const Options& options) {
              require(options.signature.empty(), "an ONNX model has no signatures, so not {:?}",
                      options.signature);
-             return onnx::read(std::move(file), path);
+             return onnx::read(std::move(file), path, options.custom_operators);
            }},
 };
 

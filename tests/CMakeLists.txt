@@ -30,6 +30,12 @@ target_link_libraries(ulna_kernel_tests PRIVATE ulna_conformance)
 
 include(${PROJECT_SOURCE_DIR}/cmake/race-tests.cmake)
 
+foreach(plugin faulty stale)
+  add_library(ulna_backend_${plugin} MODULE cpp/plugins/${plugin}.cpp)
+  target_link_libraries(ulna_backend_${plugin} PRIVATE ulna)
+  target_compile_options(ulna_backend_${plugin} PRIVATE -O0)
+endforeach()
+
 set(page ${PROJECT_SOURCE_DIR}/docs/operators.md)
 add_executable(ulna_operators_page ${PROJECT_SOURCE_DIR}/tools/operators_page.cpp)
 target_link_libraries(ulna_operators_page PRIVATE ulna ulna_text)

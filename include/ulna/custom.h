@@ -27,7 +27,7 @@ struct CustomCall {
   size_t output_count = 0;
   /// An ONNX node's attributes, or TFLite's custom options if those are a FlexBuffers map.
   std::map<std::string, AttributeValue> attributes{};
-  std::string raw_options{};  ///< TFLite's custom options, byte for byte.
+  std::string raw_options{};  ///< TFLite's custom options, unless `attributes` holds them all.
 };
 
 struct CustomOperator {

@@ -5,8 +5,6 @@
 namespace ulna::python {
 namespace {
 
-nb::object record(const char* name) { return nb::module_::import_("ulna._records").attr(name); }
-
 template <class Range, class Convert>
 nb::tuple tuple_of(const Range& items, Convert convert) {
   nb::list list;
@@ -52,10 +50,14 @@ nb::object describe_node(const PlannedNode& node) {
   return record("PlannedNode")(decode(node.primitive), decode(node.origin),
                                tuple_of(node.inputs, describe_type),
                                tuple_of(node.outputs, describe_type), decode(node.backend),
-                               text_if_any(node.fallback_reason));
+                               text_if_any(node.fallback_reason), node.multiply_adds);
 }
 
 }  // namespace
+
+nb::object record(const char* name) { return nb::module_::import_("ulna._records").attr(name); }
+
+nb::object describe(const TensorType& type) { return describe_type(type); }
 
 nb::str decode(std::string_view text) {
   PyObject* decoded = PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "backslashreplace");

@@ -73,11 +73,7 @@ class Binding {
 }  // namespace
 
 MemoryPlanner to_planner(const nb::callable& function) {
-  const std::shared_ptr<nb::callable> held(new nb::callable(function), [](nb::callable* dropped) {
-    const nb::gil_scoped_acquire acquired;
-    delete dropped;
-  });
-  return [held](std::span<const Block> blocks) {
+  return [held = share(function)](std::span<const Block> blocks) {
     const nb::gil_scoped_acquire acquired;
     nb::list triples;
     for (const Block& block : blocks) triples.append(Triple(block.bytes, block.first, block.last));

@@ -14,6 +14,7 @@
 #include "core/text.h"
 #include "describe.h"
 #include "embedding.h"
+#include "hooks.h"
 #include "ulna/error.h"
 #include "ulna/model.h"
 
@@ -103,10 +104,14 @@ Bound<Model> load(nb::handle source, std::optional<int> threads,
                   const std::optional<nb::dict>& ties, std::optional<std::string> signature,
                   const Arena* arena, const std::optional<nb::callable>& planner,
                   const std::optional<std::filesystem::path>& path, const std::string& precision,
-                  std::optional<std::map<std::string, BackendOptions>> backend_options) {
+                  std::optional<std::map<std::string, BackendOptions>> backend_options,
+                  nb::handle hints, nb::handle custom_operators, nb::handle observer,
+                  bool stop_at_nan) {
   Options options{.optimize = optimize, .signature = std::move(signature).value_or("")};
   options.precision = parse_precision(precision);
   if (backend_options) options.backend_options = std::move(*backend_options);
+  add_hooks(options, hints, custom_operators, observer);
+  options.debug.stop_at_nan = stop_at_nan;
   if (threads) options.threads = *threads;
   if (backends) options.backends = std::move(*backends);
   std::vector<nb::object> held;
@@ -142,6 +147,7 @@ void bind_classes(nb::module_& module) {
               "reset", [](Bound<Session>& session) { session.runner.reset(); },
               "Returns the session to its state when new.");
   bind_memory(module, session_class);
+  bind_sinks(module, session_class);
 
   bind_runner<Model>(module, "Model", "A loaded network, which many threads may use at once.")
       .def_prop_ro("inputs",
@@ -188,7 +194,8 @@ NB_MODULE(_core, module) {
       "load", load, "source"_a, nb::kw_only(), "threads"_a = nb::none(), "backends"_a = nb::none(),
       "optimize"_a = true, "ties"_a = nb::none(), "signature"_a = nb::none(),
       "arena"_a = nb::none(), "planner"_a = nb::none(), "path"_a = nb::none(),
-      "precision"_a = "float32", "backend_options"_a = nb::none(),
+      "precision"_a = "float32", "backend_options"_a = nb::none(), "hints"_a = nb::none(),
+      "custom_operators"_a = nb::none(), "observer"_a = nb::none(), "stop_at_nan"_a = false,
       "Loads a model from a path or from a file's bytes.\n\n"
       "`threads` is the most that one run uses; the default is one for each usable CPU.\n"
       "Each node goes to the first of `backends` that accepts it. With `optimize` off, the\n"
@@ -197,6 +204,9 @@ NB_MODULE(_core, module) {
       "Models that are given one `arena` share their working memory. `planner` takes the place of\n"
       "`plan_arena`. If bytes came from `path`, external data is read from beside it.\n"
       "`precision` lets backends multiply float32 values in \"bfloat16\" or \"float16\".\n"
-      "`backend_options` maps a backend's name to its settings, whose values are strings.");
+      "`backend_options` maps a backend's name to its settings, whose values are strings.\n"
+      "`hints` maps a primitive, or a pattern for nodes' origins, to the backend to try first.\n"
+      "`custom_operators` lists CustomOperators. `observer` is called with a NodeRun after each\n"
+      "node, and `stop_at_nan` raises Error at the first node that gives a NaN.");
   module.def("backends", list_backends, "Each backend's name, and what it runs on here.");
 }

@@ -27,6 +27,14 @@ PyObject* add_error(const nb::module_& module, const char* name, const char* doc
 
 }  // namespace
 
+Shared share(nb::handle value) {
+  return {new nb::object(nb::borrow(value)), [](const nb::object* held) {
+            if (!nb::is_alive()) return;
+            const nb::gil_scoped_acquire acquired;
+            delete held;
+          }};
+}
+
 void bind_errors(const nb::module_& module) {
   error_type = add_error(module, "Error", "Any refusal or failure.", PyExc_Exception);
   timed_out_type =

@@ -26,6 +26,10 @@ auto without_gil(Function function) {
   return function();
 }
 
+/// A Python object that threads without the GIL may copy and drop.
+using Shared = std::shared_ptr<const nb::object>;
+Shared share(nb::handle value);
+
 /// Adds Error and its subclasses to the module.
 void bind_errors(const nb::module_& module);
 /// Sets Python's error from an Error, and rethrows anything else.

@@ -15,26 +15,40 @@ from ulna._core import (
     backends,
     largest_live_set,
     plan_arena,
+    set_log_sink,
     validate_layout,
 )
+from ulna._custom import CustomOperator
 from ulna._delegate import delegate_path
 from ulna._pickling import load
-from ulna._records import Metadata, Plan, PlannedNode, Quantization, TensorInfo, TensorType
+from ulna._records import (
+    Metadata,
+    NodeRun,
+    Plan,
+    PlannedNode,
+    Quantization,
+    Slice,
+    TensorInfo,
+    TensorType,
+)
 from ulna._scheduling import Future, RunTimes, Scheduler
 
 __all__ = [
     "Arena",
     "Binding",
+    "CustomOperator",
     "Error",
     "Future",
     "Metadata",
     "Model",
+    "NodeRun",
     "Plan",
     "PlannedNode",
     "Quantization",
     "RunTimes",
     "Scheduler",
     "Session",
+    "Slice",
     "TensorInfo",
     "TensorType",
     "TimedOut",
@@ -44,5 +58,6 @@ __all__ = [
     "largest_live_set",
     "load",
     "plan_arena",
+    "set_log_sink",
     "validate_layout",
 ]

@@ -4,7 +4,8 @@ from typing import Any, Literal, TypeAlias, overload
 
 from numpy.typing import ArrayLike, NDArray
 
-from ulna._records import Plan, TensorInfo
+from ulna._custom import CustomOperator
+from ulna._records import NodeRun, Plan, Slice, TensorInfo
 
 _Outputs: TypeAlias = dict[str, NDArray[Any]]
 _Arrays: TypeAlias = Sequence[NDArray[Any]] | Mapping[str, NDArray[Any]]
@@ -46,6 +47,9 @@ class Session:
     def run(self, /, *inputs: ArrayLike, timeout: float | None = None) -> _Outputs: ...
     def reset(self) -> None: ...
     def bind(self, inputs: _Arrays, outputs: _Arrays) -> Binding: ...
+    def profile(
+        self, sink: Callable[[Slice], object], /, *inputs: ArrayLike | Mapping[str, ArrayLike]
+    ) -> _Outputs: ...
 
 class Binding:
     def run(self, *, timeout: float | None = None) -> _Outputs: ...
@@ -85,5 +89,12 @@ def load(
     path: str | PathLike[str] | None = None,
     precision: Literal["float32", "bfloat16", "float16"] = "float32",
     backend_options: Mapping[str, Mapping[str, str]] | None = None,
+    hints: Mapping[str, str] | None = None,
+    custom_operators: Sequence[CustomOperator] | None = None,
+    observer: Callable[[NodeRun], object] | None = None,
+    stop_at_nan: bool = False,
 ) -> Model: ...
+def set_log_sink(
+    sink: Callable[[str, str], object] | None, level: Literal["debug", "info", "warning"] = "info"
+) -> None: ...
 def backends() -> dict[str, str]: ...

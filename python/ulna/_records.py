@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 
 @dataclass(frozen=True)
@@ -62,7 +63,7 @@ class TensorInfo:
 class TensorType:
     shape: tuple[int, ...]
     dtype: np.dtype[Any]
-    quantization: Quantization | None
+    quantization: Quantization | None = None
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,7 @@ class PlannedNode:
     backend: str
     fallback_reason: str | None
     """Why the backends before that one declined, if any did."""
+    multiply_adds: int
 
 
 @dataclass(frozen=True)
@@ -87,3 +89,32 @@ class Plan:
     outputs: tuple[TensorType, ...]
     arena_bytes: int
     """The memory that each session adds."""
+
+
+@dataclass(frozen=True)
+class NodeRun:
+    """A node that has just run, with copies of its stored values."""
+
+    primitive: str
+    origin: str
+    backend: str
+    inputs: tuple[NDArray[Any], ...]
+    """Constants included."""
+    outputs: tuple[NDArray[Any], ...]
+
+
+@dataclass(frozen=True)
+class Slice:
+    """One thread's stretch of work on a step: a node, with what its backend fused into it."""
+
+    primitive: str
+    origin: str
+    backend: str
+    kernel: str
+    output: TensorType
+    multiply_adds: int
+    """Of the whole step."""
+    thread: int
+    start: float
+    """In seconds from the start of the run."""
+    seconds: float

@@ -11,7 +11,15 @@ list(REMOVE_ITEM sources ${shared_sources})
 add_executable(ulna_cli ${sources})
 set_target_properties(ulna_cli PROPERTIES OUTPUT_NAME ulna
                                           RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-target_link_libraries(ulna_cli PRIVATE ulna ulna_files ulna_cli11 ulna_json ulna_stb ulna_minizip
-                                       ${ULNA_MINIZIP_LIBRARY} ZLIB::ZLIB)
-# These two run once and take long to compile, so they are optimised least.
-set_source_files_properties(main.cpp print_json.cpp PROPERTIES COMPILE_OPTIONS -Og)
+target_link_libraries(ulna_cli PRIVATE ulna_conformance ulna ulna_files ulna_cli11 ulna_json ulna_stb
+                                       ulna_minizip ${ULNA_MINIZIP_LIBRARY} ZLIB::ZLIB)
+
+# The page of `ulna inspect --html` is compiled in, as one string literal.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS page.html)
+file(READ page.html page)
+file(CONFIGURE OUTPUT generated/cli/page.inc CONTENT "R\"page(@page@)page\"" @ONLY)
+target_include_directories(ulna_cli PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+
+# These run once and take long to compile, so they are optimised least.
+set_source_files_properties(main.cpp print_json.cpp compare.cpp conform.cpp graphviz.cpp
+                            PROPERTIES COMPILE_OPTIONS -Og)

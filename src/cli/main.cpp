@@ -68,11 +68,19 @@ CLI::Option* add_list(CLI::App& command, const std::string& name, std::vector<T>
   return command.add_option(name, values, help)->delimiter(',')->allow_extra_args(false);
 }
 
+std::string check_not_negative(const std::string& text) {
+  return std::strtod(text.c_str(), nullptr) >= 0 ? "" : "it must be zero or more";
+}
+
 CLI::Validator at_least(int lowest) {
   return CLI::Range(lowest, std::numeric_limits<int>::max()).description("");
 }
 
-void add_backend_option_flag(CLI::App& command, Options& options) {
+void add_engine_flags(CLI::App& command, Options& options) {
+  command
+      .add_option("--threads", options.threads,
+                  "The most threads that a run uses (default: one for each CPU)")
+      ->check(at_least(0));
   add_repeated(command, "--option", "Sets one of a backend's options",
                [&options](const auto& text) { parse_backend_option(text, options); })
       ->type_name("BACKEND.KEY=VALUE");
@@ -84,7 +92,7 @@ void add_model_flags(CLI::App& command, ModelOptions& options) {
       command, "--backends", options.engine.backends,
       "Names or plug-ins' paths; the first that accepts a node runs it (default: cpu,reference)")
       ->type_name("A,B");
-  add_backend_option_flag(command, options.engine);
+  add_engine_flags(command, options.engine);
   add_repeated(command, "--hint",
                "Offers a primitive, or the nodes whose origin fits a pattern, to one backend first",
                [&options](const auto& text) { options.engine.hints.push_back(parse_hint(text)); })
@@ -101,10 +109,8 @@ void add_model_flags(CLI::App& command, ModelOptions& options) {
           },
           "Lets backends multiply a float32 model's values in bfloat16 or float16")
       ->type_name("TYPE");
-  command
-      .add_option("--threads", options.engine.threads,
-                  "The most threads that a run uses (default: one for each CPU)")
-      ->check(at_least(0));
+  command.add_flag("--stop-at-nan", options.engine.debug.stop_at_nan,
+                   "Fails at the first node whose result holds a NaN");
   command
       .add_option("--signature", options.engine.signature,
                   "Which of a TFLite model's signatures to run")
@@ -149,10 +155,7 @@ void add_bench_flags(CLI::App& command, BenchOptions& options) {
   CLI::Option* runs = command.add_option("--runs", options.runs, "How many runs to time")
                           ->check(CLI::Range(1, most_runs).description(""));
   command.add_option("--seconds", options.seconds, "How long to time runs for (default: 2)")
-      ->check([](const std::string& text) {
-        const bool valid = std::strtod(text.c_str(), nullptr) >= 0;
-        return std::string(valid ? "" : "it must be zero or more");
-      })
+      ->check(check_not_negative)
       ->excludes(runs);
 }
 
@@ -163,13 +166,60 @@ void add_profile_flags(CLI::App& command, ProfileOptions& options) {
       ->type_name("OUT.json");
 }
 
+void add_inspect_flags(CLI::App& command, InspectOptions& options) {
+  command.add_flag("--nodes", options.list_nodes, "Lists each node");
+  command.add_flag("--imported", options.imported,
+                   "--nodes and --dot show the graph as imported, before any rewrite");
+  command.add_option("--dot", options.dot, "Writes the graph for Graphviz")->type_name("OUT.dot");
+  command.add_option("--html", options.html, "Runs the model, and writes a page about it")
+      ->type_name("OUT.html");
+}
+
+void add_compare_flags(CLI::App& command, CompareOptions& options) {
+  add_list(command, "--against", options.against,
+           "The backends to trust, which run the graph as imported (default: reference)")
+      ->type_name("A,B");
+  command.add_option("--expect", options.expect, "Takes the expected outputs from a file")
+      ->type_name("OUT.npz");
+  command
+      .add_option("--tolerance", options.tolerance.fraction,
+                  "For floats, as a fraction of a tensor's largest value (default: 0.001)")
+      ->check(check_not_negative);
+  command.add_option("--steps", options.tolerance.steps, "For quantised values (default: 0)")
+      ->check(at_least(0));
+}
+
+void add_conform_flags(CLI::App& command, ConformOptions& options) {
+  command.add_option("backend", options.backend, "A name, or a plug-in's path")->required();
+  add_engine_flags(command, options.engine);
+  add_list(command, "--family", options.families, "Runs only these families")->type_name("A,B");
+  CLI::Option* seed =
+      command.add_option("--seed", options.seed, "Runs only this case of each")->check(at_least(0));
+  command.add_option("--scale", options.scale, "Multiplies the number of cases")
+      ->check(check_not_negative)
+      ->check(CLI::Range(0.0, 1e4).description(""))
+      ->excludes(seed);
+}
+
+void log_to_terminal(int64_t verbosity) {
+  set_log_sink([](LogLevel /*level*/, std::string_view message) { print_note(message); },
+               verbosity > 1   ? LogLevel::debug
+               : verbosity > 0 ? LogLevel::info
+                               : LogLevel::warning);
+}
+
 int dispatch(int argc, char** argv) {
   ModelOptions model;
   InputOptions inputs;
   RunOptions run_options;
   BenchOptions bench_options;
   ProfileOptions profile_options;
+  InspectOptions inspect_options;
+  CompareOptions compare_options;
+  ConformOptions conform_options;
   bool json = false;
+  bool failed = false;
+  log_to_terminal(0);
 
   CLI::App app("Runs trained neural networks on edge devices.", "ulna");
   app.set_version_flag("--version", format("ulna {}", version()));
@@ -177,33 +227,45 @@ int dispatch(int argc, char** argv) {
   const auto add_command = [&](const char* name, const char* help, auto work) -> CLI::App& {
     CLI::App* command = app.add_subcommand(name, help);
     command->add_flag("--json", json, "Prints JSON");
-    command->callback([&json, work] { json ? print_json(work()) : print_text(work()); });
+    command->add_flag_function("-v,--verbose", log_to_terminal,
+                               "Logs plans and fallbacks; twice, each rewrite too");
+    command->callback([&, work] {
+      const auto report = work();
+      json ? print_json(report) : print_text(report);
+      if constexpr (requires { report.failed(); }) failed = report.failed();
+    });
     return *command;
   };
 
-  CLI::App& run_command = add_command("run", "Runs a model once, and sums up its outputs",
-                                      [&] { return run(model, inputs, run_options); });
-  add_model_flags(run_command, model);
-  add_input_flags(run_command, inputs);
-  add_run_flags(run_command, run_options);
-  run_command.add_flag("--stop-at-nan", model.engine.debug.stop_at_nan,
-                       "Fails at the first node whose result holds a NaN");
+  // Making flags takes time that shows in a small model's first result, so only one command does.
+  const auto add_flags_if_chosen = [&](CLI::App& command, auto add_own_flags, auto& options) {
+    command.preparse_callback([&model, &inputs, &command, add_own_flags, &options](size_t) {
+      add_model_flags(command, model);
+      add_input_flags(command, inputs);
+      add_own_flags(command, options);
+    });
+  };
 
-  CLI::App& bench_command = add_command("bench", "Measures a model's latency and memory",
-                                        [&] { return bench(model, inputs, bench_options); });
-  add_model_flags(bench_command, model);
-  add_input_flags(bench_command, inputs);
-  add_bench_flags(bench_command, bench_options);
-
-  CLI::App& profile_command = add_command("profile", "Times each step of a model",
-                                          [&] { return profile(model, inputs, profile_options); });
-  add_model_flags(profile_command, model);
-  add_input_flags(profile_command, inputs);
-  add_profile_flags(profile_command, profile_options);
-
-  add_model_flags(add_command("inspect", "Shows a model's inputs and outputs, and where it runs",
-                              [&] { return inspect(model); }),
-                  model);
+  add_flags_if_chosen(add_command("run", "Runs a model once, and sums up its outputs",
+                                  [&] { return run(model, inputs, run_options); }),
+                      add_run_flags, run_options);
+  add_flags_if_chosen(add_command("bench", "Measures a model's latency and memory",
+                                  [&] { return bench(model, inputs, bench_options); }),
+                      add_bench_flags, bench_options);
+  add_flags_if_chosen(add_command("profile", "Times each step of a model",
+                                  [&] { return profile(model, inputs, profile_options); }),
+                      add_profile_flags, profile_options);
+  add_flags_if_chosen(
+      add_command("inspect", "Shows a model's inputs, outputs and graph, and where it runs",
+                  [&] { return inspect(model, inputs, inspect_options); }),
+      add_inspect_flags, inspect_options);
+  add_flags_if_chosen(
+      add_command("compare", "Checks a model's outputs, and finds where they go wrong",
+                  [&] { return compare(model, inputs, compare_options); }),
+      add_compare_flags, compare_options);
+  add_conform_flags(add_command("conform", "Tests a backend against reference, on seeded cases",
+                                [&] { return conform(conform_options); }),
+                    conform_options);
   add_command("backends", "Lists the backends", [] { return BackendsReport{backends()}; });
 
   try {
@@ -219,7 +281,7 @@ int dispatch(int argc, char** argv) {
     return exit_usage;
   }
   finish_printing();
-  return 0;
+  return failed ? exit_refused : 0;
 }
 
 }  // namespace

@@ -50,4 +50,31 @@ struct ProfileOptions {
   std::filesystem::path trace;
 };
 
+struct InspectOptions {
+  bool list_nodes = false;
+  bool imported = false;  ///< The list and the drawing are of the graph as imported.
+  std::filesystem::path dot;
+  std::filesystem::path html;
+};
+
+struct Tolerance {
+  /// For floats: of the tensor's largest expected magnitude. The default depends on the dtype.
+  std::optional<double> fraction;
+  int steps = 0;  ///< For quantised values.
+};
+
+struct CompareOptions {
+  std::vector<std::string> against = {"reference"};
+  std::filesystem::path expect;  ///< If set, its arrays take the place of that run's outputs.
+  Tolerance tolerance;
+};
+
+struct ConformOptions {
+  std::string backend;
+  Options engine;                     ///< Only its threads and backend options count.
+  std::vector<std::string> families;  ///< Empty means all.
+  std::optional<int> seed;
+  double scale = 1;
+};
+
 }  // namespace ulna::cli

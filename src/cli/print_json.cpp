@@ -1,5 +1,4 @@
 #include <cstdio>
-#include <fstream>
 #include <nlohmann/json.hpp>
 
 #include "cli/files/file.h"
@@ -12,8 +11,8 @@ using Json = nlohmann::ordered_json;
 
 /// Escapes all but printable ASCII, and replaces bytes that are not UTF-8. NaN and the infinities
 /// become null.
-std::string to_text(const Json& document) {
-  return document.dump(2, ' ', true, Json::error_handler_t::replace);
+std::string to_text(const Json& document, int indent = 2) {
+  return document.dump(indent, ' ', true, Json::error_handler_t::replace);
 }
 
 void print(const Json& document) { std::puts(to_text(document).c_str()); }
@@ -101,6 +100,83 @@ Json describe_step(const ProfiledStep& timed) {
           {"peak_fraction", timed.peak_fraction ? Json(*timed.peak_fraction) : Json()}};
 }
 
+Json describe_slice(const ProfileReport::Slice& slice) {
+  return {{"step", slice.step},
+          {"thread", slice.thread},
+          {"start_ms", slice.start_seconds * 1e3},
+          {"ms", slice.seconds * 1e3}};
+}
+
+Json describe_profile(const ProfileReport& report) {
+  return {{"threads", report.threads},
+          {"run_ms", report.run_seconds * 1e3},
+          {"peak_multiply_adds_per_second",
+           {{"float32", report.float_peak}, {"int8", report.integer_peak}}},
+          {"steps", array_of(report.steps, describe_step)}};
+}
+
+Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+Json describe_operand(const TensorType& type) {
+  return {{"dtype", to_string(type.dtype)},
+          {"shape", describe_shape(type.shape)},
+          {"bytes", type.bytes()}};
+}
+
+Json describe_nodes(std::span<const PlannedNode> nodes) {
+  return array_of(nodes, [&](const PlannedNode& node) {
+    Json inputs = array_of(node.inputs, describe_operand);
+    for (size_t i = 0; i < node.edges.size(); ++i) {
+      const auto& [nodes_back, constant, model_input] = node.edges[i];
+      inputs[i]["node"] = nodes_back > 0 ? Json(&node - nodes.data() - nodes_back) : Json();
+      inputs[i]["constant"] = constant;
+      inputs[i]["model_input"] = text_or_null(model_input);
+    }
+    return Json{{"primitive", node.primitive},
+                {"origin", node.origin},
+                {"backend", text_or_null(node.backend)},
+                {"reason", text_or_null(node.fallback_reason)},
+                {"multiply_adds", node.multiply_adds},
+                {"inputs", inputs},
+                {"outputs", array_of(node.outputs, describe_operand)},
+                {"model_outputs", array_of(node.model_outputs)}};
+  });
+}
+
+Json describe_block(const ScratchBlock& block) {
+  return {{"offset", block.offset},
+          {"bytes", block.bytes},
+          {"first", block.first},
+          {"last", block.last},
+          {"origin", block.origin ? *block.origin : ""}};
+}
+
+Json describe_inspection(const InspectReport& report) {
+  return {{"inputs", array_of(report.inputs, describe_port)},
+          {"outputs", array_of(report.outputs, describe_port)},
+          {"planned_shapes", array_of(report.planned_shapes, describe_shape)},
+          {"no_plan", text_or_null(report.no_plan)},
+          {"arena_bytes", report.plan.arena_bytes},
+          {"multiply_adds", report.multiply_adds},
+          {"imported_nodes", report.imported.size()},
+          {"nodes", report.nodes},
+          {"fallbacks", array_of(report.fallbacks, describe_fallback)}};
+}
+
+Json describe_difference(const Difference& difference) {
+  Json json = describe_tensor(difference.name, difference.type);
+  json["beyond_tolerance"] = difference.beyond_tolerance;
+  if (difference.expected_shape) {
+    json["expected_shape"] = describe_shape(*difference.expected_shape);
+  } else if (difference.largest > 0) {
+    json["position"] = difference.position;
+    json["actual"] = difference.actual;
+    json["expected"] = difference.expected;
+  }
+  json["largest_difference"] = difference.largest;
+  return json;
+}
+
 }  // namespace
 
 void write_trace(const std::filesystem::path& path, const ProfileReport& report) {
@@ -115,23 +191,28 @@ void write_trace(const std::filesystem::path& path, const ProfileReport& report)
                 {"dur", slice.seconds * 1e6},
                 {"args", {{"node", describe_node(step.primitive, step.origin)}}}};
   });
-  about_file(path, [&] {
-    replace_file(path, [&](const std::filesystem::path& draft) {
-      std::ofstream file(draft);
-      file << to_text({{"traceEvents", events}});
-      file.close();
-      require_system(file.good(), "write");
-    });
-  });
+  about_file(path, [&] { write_file(path, to_text({{"traceEvents", events}})); });
 }
 
-void print_json(const ProfileReport& report) {
-  print({{"threads", report.threads},
-         {"run_ms", report.run_seconds * 1e3},
-         {"peak_multiply_adds_per_second",
-          {{"float32", report.float_peak}, {"int8", report.integer_peak}}},
-         {"steps", array_of(report.steps, describe_step)}});
+std::string page_json(const std::string& model, const InspectReport& report,
+                      const std::optional<ProfileReport>& profile, const std::string& no_profile) {
+  Json json = describe_inspection(report);
+  json["model"] = model;
+  json["planned"] = describe_nodes(report.plan.nodes);
+  json["imported"] = describe_nodes(report.imported);
+  json["arena_blocks"] = array_of(report.plan.arena_blocks, describe_block);
+  json["no_profile"] = no_profile;
+  if (profile) {
+    json["profile"] = describe_profile(*profile);
+    json["profile"]["slices"] = array_of(profile->slices, describe_slice);
+  }
+  std::string text;
+  for (const char character : to_text(json, -1))
+    text += character == '<' ? std::string_view("\\u003c") : std::string_view(&character, 1);
+  return text;
 }
+
+void print_json(const ProfileReport& report) { print(describe_profile(report)); }
 
 void print_json(const RunReport& report) {
   print({{"outputs", array_of(report.outputs, describe_output)}});
@@ -152,13 +233,35 @@ void print_json(const BenchReport& report) {
 }
 
 void print_json(const InspectReport& report) {
-  print({{"inputs", array_of(report.inputs, describe_port)},
-         {"outputs", array_of(report.outputs, describe_port)},
-         {"planned_shapes", array_of(report.planned_shapes, describe_shape)},
-         {"no_plan", report.no_plan.empty() ? Json() : Json(report.no_plan)},
-         {"arena_bytes", report.arena_bytes},
-         {"nodes", report.nodes},
-         {"fallbacks", array_of(report.fallbacks, describe_fallback)}});
+  Json json = describe_inspection(report);
+  if (report.options.list_nodes) json["node_list"] = describe_nodes(report.chosen_nodes());
+  print(json);
+}
+
+void print_json(const CompareReport& report) {
+  Json culprit;
+  if (const auto& found = report.culprit) {
+    culprit = {
+        {"kind", found->kind},
+        {"node", text_or_null(found->node)},
+        {"backend", text_or_null(found->backend)},
+        {"pass", text_or_null(found->pass)},
+        {"difference", found->difference ? describe_difference(*found->difference) : Json()}};
+  }
+  print({{"agree", !report.failed()},
+         {"outputs", array_of(report.outputs, describe_difference)},
+         {"culprit", culprit}});
+}
+
+void print_json(const ConformReport& report) {
+  print({{"backend", report.backend},
+         {"passed", !report.failed()},
+         {"families", array_of(report.families, [](const ConformReport::Family& family) {
+            return Json{{"name", family.name},
+                        {"cases", family.cases},
+                        {"taken", family.taken},
+                        {"faults", family.faults}};
+          })}});
 }
 
 void print_json(const BackendsReport& report) {

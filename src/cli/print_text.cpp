@@ -67,6 +67,62 @@ void print_tensors(std::string_view title, const std::vector<TensorInfo>& tensor
   }
 }
 
+std::vector<std::string_view> lines_of(std::string_view text) {
+  std::vector<std::string_view> lines;
+  for (const auto line : std::views::split(text, '\n'))
+    lines.emplace_back(line.begin(), line.end());
+  return lines;
+}
+
+void print_counts(std::string_view title, const std::map<std::string, int>& primitives) {
+  int total = 0;
+  std::string counts;
+  for (const auto& [primitive, count] : primitives) {
+    total += count;
+    append_item(counts, format("{} {}", count, primitive));
+  }
+  print_line(format("  {}: {} node{} ({})", title, total, total == 1 ? "" : "s", counts));
+}
+
+void print_nodes(std::span<const PlannedNode> nodes) {
+  const auto row = [](const auto&... cells) {
+    print_line(format("{:>5}  {:<15} {:<9} {:<11} {:<26}{:>14}{:>12}{:>12}  {}", cells...));
+  };
+  row("node", "primitive", "backend", "reads", "output", "multiply-adds", "constants", "results",
+      "origin");
+  for (int position = 0; const PlannedNode& node : nodes) {
+    std::string reads;
+    double constant_bytes = 0;
+    double result_bytes = 0;
+    for (size_t i = 0; i < node.edges.size(); ++i) {
+      const PlannedNode::Edge& edge = node.edges[i];
+      if (edge.constant) {
+        constant_bytes += static_cast<double>(node.inputs[i].bytes());
+      } else {
+        append_item(reads, edge.nodes_back > 0 ? std::to_string(position - edge.nodes_back) : "in",
+                    ",");
+      }
+    }
+    for (const TensorType& output : node.outputs)
+      result_bytes += static_cast<double>(output.bytes());
+    row(position++, node.primitive, node.backend, reads,
+        format("{}{}", node.outputs[0].dtype, node.outputs[0].shape), node.multiply_adds,
+        size(constant_bytes), size(result_bytes), node.origin);
+  }
+}
+
+std::string describe(const Difference& difference) {
+  const auto& [name, type, expected_shape, beyond, largest, position, actual, expected] =
+      difference;
+  if (expected_shape)
+    return format("{}: has the shape {}, not {}", name, type.shape, *expected_shape);
+  if (largest == 0) return format("{}: identical", name);
+  return format(
+      "{}: {} of {} beyond the tolerance; the largest difference is {:g}, where element {} is "
+      "{:.8g}, not {:.8g}",
+      name, beyond, type.elements(), largest, position, actual, expected);
+}
+
 }  // namespace
 
 void print_text(const RunReport& report) {
@@ -119,32 +175,67 @@ void print_text(const InspectReport& report) {
     print_line(format("No plan for {}: {}", list(report.planned_shapes, "{}"), report.no_plan));
     return;
   }
+  std::map<std::string, int> imported;
+  for (const PlannedNode& node : report.imported) ++imported[node.primitive];
   print_line(format("Plan for {}", list(report.planned_shapes, "{}")));
-  print_line(format("  arena: {}", size(static_cast<double>(report.arena_bytes))));
-  for (const auto& [backend, primitives] : report.nodes) {
-    int total = 0;
-    std::string counts;
-    for (const auto& [primitive, count] : primitives) {
-      total += count;
-      append_item(counts, format("{} {}", count, primitive));
-    }
-    print_line(format("  {}: {} node{} ({})", backend, total, total == 1 ? "" : "s", counts));
-  }
+  print_counts("as imported", imported);
+  for (const auto& [backend, primitives] : report.nodes) print_counts(backend, primitives);
+  print_line(format("  multiply-adds: {}", report.multiply_adds));
+  print_line(format("  arena: {}", size(static_cast<double>(report.plan.arena_bytes))));
   print_line(report.fallbacks.empty() ? "No fallbacks" : "Fallbacks");
   for (const PlannedNode& node : report.fallbacks) {
     print_line(format("  {} from {} runs on {}: {}", node.primitive, node.origin, node.backend,
                       node.fallback_reason));
   }
+  if (report.options.list_nodes) print_nodes(report.chosen_nodes());
+}
+
+void print_text(const CompareReport& report) {
+  for (const Difference& output : report.outputs) print_line(describe(output));
+  if (!report.culprit) return print_line("The outputs agree.");
+  const auto& [kind, node, backend, pass, difference] = *report.culprit;
+  if (difference) {
+    print_line(
+        format("The first node to differ is {}, on {}. Given the same inputs:", node, backend));
+    print_line("  " + describe(*difference));
+  } else if (kind == "fusion") {
+    print_line(
+        format("Each node agrees alone. The results part once {} is compiled with the nodes "
+               "before it.",
+               node));
+  } else if (kind == "pass") {
+    print_line(format("Each node agrees. The results part once the pass {} has rewritten {}.", pass,
+                      node.empty() ? "the graph" : node));
+  } else {
+    print_line(
+        "No one node or pass is the cause: small differences add up, or the expected "
+        "outputs are of another model or other inputs.");
+  }
+}
+
+void print_text(const ConformReport& report) {
+  const auto row = [](const auto&... cells) {
+    print_line(format("{:<26}{:>7}{:>7}{:>8}", cells...));
+  };
+  for (const ConformReport::Family& family : report.families) {
+    for (const std::string& fault : family.faults) {
+      for (const std::string_view line : lines_of(fault)) print_line(line);
+    }
+  }
+  row("family", "cases", "taken", "failed");
+  for (const auto& [name, cases, taken, faults] : report.families)
+    row(name, cases, taken, faults.size());
+  const bool took_any = std::ranges::any_of(report.families, &ConformReport::Family::taken);
+  const std::string_view verdict = report.failed() ? "fails" : "agrees with reference";
+  print_line(format("{} {}.", report.backend, took_any ? verdict : "takes none of the cases"));
 }
 
 void print_text(const BackendsReport& report) {
   for (const BackendInfo& backend : report.backends) {
     std::string_view name = backend.name;
     const std::string text = (backend.usable ? "" : "unusable: ") + backend.description;
-    for (const auto line : std::views::split(text, '\n')) {
-      print_line(
-          format("{:<11} {}", std::exchange(name, ""), std::string_view(line.begin(), line.end())));
-    }
+    for (const std::string_view line : lines_of(text))
+      print_line(format("{:<11} {}", std::exchange(name, ""), line));
   }
 }
 

@@ -80,17 +80,13 @@ double measure_peak(const ElementType& input, const ElementType& weights) {
 
 }  // namespace
 
-ProfileReport profile(const ModelOptions& model_options, const InputOptions& input_options,
-                      const ProfileOptions& options) {
-  const Model model = load(model_options.path, model_options.engine);
-  const std::vector<Tensor> inputs =
-      gather_inputs(input_slots(model, model_options.shapes), input_options);
+ProfileReport profile_runs(const Model& model, std::span<const Tensor> inputs, int runs) {
   Session session = model.session();
   Recorder recorder(model.options().threads);
   recorder.run(session, inputs);
 
   ProfileReport report{.threads = model.options().threads};
-  for (int run = 0; run < options.runs; ++run) {
+  for (int run = 0; run < runs; ++run) {
     const std::vector<Recorder::Record> records = recorder.run(session, inputs);
     if (records.empty()) break;
     const Clock::time_point start = records.front().start;
@@ -120,6 +116,14 @@ ProfileReport profile(const ModelOptions& model_options, const InputOptions& inp
     const double peak = timed.step.integer ? report.integer_peak : report.float_peak;
     timed.peak_fraction = static_cast<double>(timed.step.multiply_adds) / timed.seconds / peak;
   }
+  return report;
+}
+
+ProfileReport profile(const ModelOptions& model_options, const InputOptions& input_options,
+                      const ProfileOptions& options) {
+  const Model model = load(model_options.path, model_options.engine);
+  ProfileReport report = profile_runs(
+      model, gather_inputs(input_slots(model, model_options.shapes), input_options), options.runs);
   if (!options.trace.empty()) write_trace(options.trace, report);
   return report;
 }

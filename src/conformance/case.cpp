@@ -16,6 +16,15 @@ Tensor reversed(const Tensor& tensor) {
 
 }  // namespace
 
+std::vector<Family> all_families() {
+  std::vector<Family> all;
+  for (const auto list :
+       {single_node_families, transformer_families, network_families, recurrent_families}) {
+    std::ranges::copy(list(), std::back_inserter(all));
+  }
+  return all;
+}
+
 Case::Case(const Family& family, uint64_t seed, std::string replay)
     : draft_(seed), replay_(std::move(replay)) {
   family.make(draft_);

@@ -81,5 +81,7 @@ std::vector<Family> single_node_families();
 std::vector<Family> transformer_families();
 std::vector<Family> network_families();
 std::vector<Family> recurrent_families();
+/// Those of every function above.
+std::vector<Family> all_families();
 
 }  // namespace ulna::test

@@ -4,6 +4,7 @@
 
 #include "core/text.h"
 #include "ulna/ops.h"
+#include "ulna/ops/recurrent.h"
 
 namespace ulna {
 namespace {
@@ -48,6 +49,15 @@ int64_t multiply_adds(const Graph& graph, const Node& node) {
   if (node.op.is<ops::Attention>()) {
     const int64_t keys = input(1).shape[input(1).rank() - 2];
     return product(product(rows(output), keys), input(0).shape.back() + output.shape.back());
+  }
+  if (const auto* recurrent = node.op.as<ops::Recurrent>()) {
+    using enum ops::Recurrent::Role;
+    int64_t per_step = 0;
+    for (const auto role : {weights, projection}) {
+      if (const auto* matrix = recurrent->find<Value>(node.inputs, role))
+        per_step += graph.type(*matrix).elements();
+    }
+    return product(rows(output), per_step);
   }
   return 0;
 }

@@ -3,14 +3,17 @@
 import importlib.util
 import os
 import shlex
+import shutil
 import subprocess
 import sys
 
 import numpy as np
 import pytest
+from flatbuffers import flexbuffers
 
 import drawing
 import ulna
+from tflite.writer import Tensor, one_operator, pack
 
 TRUTH_TABLE = "0 xor 0 = 0\n0 xor 1 = 1\n1 xor 0 = 1\n1 xor 1 = 0\n"
 
@@ -58,12 +61,48 @@ def test_the_installed_adapters(prefix, demo):
     assert "\nscores: " in printed
 
 
-def test_building_through_cmake(prefix, examples, demo, tmp_path):
-    output_of("cmake", "-G", "Ninja", "-S", examples, "-B", tmp_path, CMAKE_PREFIX_PATH=str(prefix))
-    output_of("cmake", "--build", tmp_path)
-    assert output_of(tmp_path / "build_network") == TRUTH_TABLE
+@pytest.fixture(scope="module")
+def built(prefix, examples, tmp_path_factory):
+    """The examples, built against the installed tree."""
+    folder = tmp_path_factory.mktemp("examples")
+    output_of("cmake", "-G", "Ninja", "-S", examples, "-B", folder, CMAKE_PREFIX_PATH=str(prefix))
+    output_of("cmake", "--build", folder)
+    return folder
+
+
+def test_building_through_cmake(built, demo):
+    assert output_of(built / "build_network") == TRUTH_TABLE
     files = [demo / name for name in ("shapes.tflite", "sample.pgm", "labels.txt")]
-    assert output_of(tmp_path / "classify", *files).startswith("triangle ")
+    assert output_of(built / "classify", *files).startswith("triangle ")
+
+
+def test_the_example_backend_takes_part_of_mobilenet(prefix, built, examples, corpus):
+    assert len((examples / "backend.cpp").read_text().splitlines()) < 200
+    command = [prefix / "bin/ulna", "compare", corpus / "models/mobilenet_v2_224_int8.tflite"]
+    plug_in = f"--backends={built}/libulna_backend_example.so,cpu"
+    assert "identical\nThe outputs agree." in output_of(*command, plug_in, "--against=cpu")
+    command[1] = "inspect"
+    assert "  example: 10 nodes (10 Binary)\n" in output_of(*command, plug_in)
+
+
+def test_installed_plug_ins_are_found_by_name(prefix, built, build):
+    folder = next(prefix.glob("**/libulna.so")).parent / "ulna-backends"
+    folder.mkdir(exist_ok=True)
+    shutil.copy(built / "libulna_backend_example.so", folder)
+    for name in ("faulty", "stale"):
+        shutil.copy(build / f"tests/libulna_backend_{name}.so", folder)
+    listed = output_of(prefix / "bin/ulna", "backends")
+    assert "\nfaulty      has a fault\n            and two lines\n" in listed
+    assert "\nstale       unusable: " in listed
+    verdict = output_of(prefix / "bin/ulna", "conform", "example", "--family=binary", "--scale=0.2")
+    assert verdict.endswith("example agrees with reference.\n")
+
+
+def test_a_custom_operator_in_cpp(built, tmp_path):
+    x = Tensor(np.zeros(4, np.float32))
+    options = bytes(flexbuffers.Dumps({"window": 2}))
+    (tmp_path / "model").write_bytes(pack(one_operator("RunningMean", [x], [x], options)))
+    assert output_of(built / "custom_operator", tmp_path / "model").split() == ["2", "3", "6", "5"]
 
 
 def test_building_through_pkg_config(prefix, examples, demo, tmp_path):

@@ -127,7 +127,9 @@ int opset_of(Text domain, const proto::Opsets& opsets) {
 
 class GraphReader {
  public:
-  GraphReader(const proto::Model& model, TensorReader& tensors) : model_(model), tensors_(tensors) {
+  GraphReader(const proto::Model& model, TensorReader& tensors,
+              const UserOperators<Operator>& users)
+      : model_(model), tensors_(tensors), users_(users) {
     for (const proto::Function& function : model.functions) {
       functions_[{function.domain, function.name, function.overload}] = &function;
     }
@@ -142,7 +144,7 @@ class GraphReader {
     for (const std::string& name : unsupported_) append_item(names, name);
     require(names.empty(),
             "the model has operators that Ulna does not run: {}; docs/operators.md lists those "
-            "that it does",
+            "that it does, and docs/custom-operators.md says how to add one",
             names);
     require(unreadable_.empty(), "{}", unreadable_);
     return std::move(draft.graph);
@@ -239,7 +241,8 @@ class GraphReader {
       entries += bound ? count_entries(bound->attribute->plain) : 1;
     }
     spend(entries / entries_per_node);
-    const Operator* definition = find_operator(node.domain, node.op_type);
+    const Operator* definition = users_.find(node.domain, node.op_type);
+    if (!definition) definition = find_operator(node.domain, node.op_type);
     const auto function = functions_.find({node.domain, node.op_type, node.overload});
     if (function != functions_.end() && (!definition || !node.overload.empty())) {
       return inline_call(*function->second, node, frame);
@@ -249,7 +252,7 @@ class GraphReader {
       unsupported_.insert(format("{:?}", format("{}{}{}", node.domain, dot, node.op_type)));
     }
     Step step{.definition = definition, .opset = opset_of(node.domain, frame.opsets)};
-    if (definition && !definition->lower) return read_constant(node, frame);
+    if (definition && !definition->lower && !definition->user) return read_constant(node, frame);
     for (const Text input : node.inputs) step.inputs.push_back(frame.find(input));
     std::vector<Attribute> attributes;
     for (const proto::Attribute& attribute : node.attributes) {
@@ -327,6 +330,7 @@ class GraphReader {
 
   const proto::Model& model_;
   TensorReader& tensors_;
+  const UserOperators<Operator>& users_;
   std::map<std::tuple<Text, Text, Text>, const proto::Function*> functions_;
   // Both by where they lie in the file.
   std::unordered_map<const char*, proto::Graph> graphs_;
@@ -341,9 +345,10 @@ class GraphReader {
 
 }  // namespace
 
-Subgraph read_main_graph(const proto::Model& model, TensorReader& tensors) {
+Subgraph read_main_graph(const proto::Model& model, TensorReader& tensors,
+                         const UserOperators<Operator>& users) {
   if (!model.graph) fail("the file is truncated, or is not an ONNX model: it has no graph");
-  return GraphReader(model, tensors).read(*model.graph);
+  return GraphReader(model, tensors, users).read(*model.graph);
 }
 
 }  // namespace ulna::onnx

@@ -9,7 +9,8 @@ namespace {
 
 class OnnxSource final : public Source {
  public:
-  explicit OnnxSource(Subgraph main) : main_(std::move(main)) {
+  OnnxSource(Subgraph main, UserOperators<Operator> users)
+      : main_(std::move(main)), users_(std::move(users)) {
     for (const Annotation& input : main_.input_annotations) {
       require(input.dtype.has_value(),
               "input {:?} must have an element type; Ulna does not run maps or sparse inputs",
@@ -31,6 +32,7 @@ class OnnxSource final : public Source {
 
  private:
   Subgraph main_;
+  UserOperators<Operator> users_;  // The steps point into it.
 };
 
 }  // namespace
@@ -41,10 +43,13 @@ bool recognizes(std::span<const std::byte> bytes) {
          bytes[1] < std::byte{0x40};
 }
 
-std::unique_ptr<Source> read(SharedBytes file, const std::filesystem::path& path) {
+std::unique_ptr<Source> read(SharedBytes file, const std::filesystem::path& path,
+                             std::span<const CustomOperator> custom_operators) {
   const proto::Model model({reinterpret_cast<const char*>(file.bytes.data()), file.bytes.size()});
   TensorReader tensors(std::move(file.owner), path);
-  return std::make_unique<OnnxSource>(read_main_graph(model, tensors));
+  UserOperators<Operator> users(custom_operators);
+  Subgraph main = read_main_graph(model, tensors, users);
+  return std::make_unique<OnnxSource>(std::move(main), std::move(users));
 }
 
 }  // namespace ulna::onnx

@@ -6,6 +6,7 @@
 
 #include "core/memory.h"
 #include "graph/source.h"
+#include "ulna/custom.h"
 
 namespace ulna::onnx {
 
@@ -14,6 +15,7 @@ bool recognizes(std::span<const std::byte> bytes);
 
 /// Throws Error for a damaged file, or one that needs what Ulna lacks. External data is found
 /// through `path`, which is empty for a model that was given as bytes.
-std::unique_ptr<Source> read(SharedBytes file, const std::filesystem::path& path);
+std::unique_ptr<Source> read(SharedBytes file, const std::filesystem::path& path,
+                             std::span<const CustomOperator> custom_operators);
 
 }  // namespace ulna::onnx

@@ -6,6 +6,7 @@
 #include "formats/lowering/values.h"
 #include "formats/onnx/operators.h"
 #include "graph/tracer.h"
+#include "ulna/custom.h"
 
 namespace ulna::onnx {
 namespace {
@@ -21,9 +22,39 @@ T only(const std::vector<T>& values, std::string_view role) {
   return values.front();
 }
 
+/// Leaves out graphs, and attributes of a kind that the reader does not keep.
+std::map<std::string, AttributeValue> custom_attributes(const Attributes& attributes) {
+  std::map<std::string, AttributeValue> all;
+  for (const Attribute& attribute : attributes.all()) {
+    const auto add = [&]<class T>(const T& held) {
+      if constexpr (std::is_same_v<T, Constant>) {
+        all.emplace(attribute.name, held.value());
+      } else if constexpr (std::is_same_v<T, std::vector<float>>) {
+        all.emplace(attribute.name, std::vector<double>(held.begin(), held.end()));
+      } else if constexpr (std::is_constructible_v<AttributeValue, T>) {
+        all.emplace(attribute.name, held);
+      }
+    };
+    std::visit(add, attribute.contents);
+  }
+  return all;
+}
+
+Results lower_custom(const CustomOperator& user, const Operation& operation) {
+  CustomCall call{
+      operation.builder, {}, operation.output_count(), custom_attributes(operation.attributes)};
+  for (size_t i = 0; i < operation.input_count(); ++i)
+    call.inputs.push_back(operation.optional_input(i));
+  const std::vector<Value> results = user.lower(call);
+  for (const Value result : results) operation.builder.type(result);  // It refuses a stray value.
+  return results;
+}
+
 void trace_step(const Step& step, Builder& builder, Scope& scope) try {
   builder.set_label(step.label);
-  Results results = step.definition->lower(Operation(builder, step, scope));
+  const Operation operation(builder, step, scope);
+  const CustomOperator* user = step.definition->user;
+  Results results = user ? lower_custom(*user, operation) : step.definition->lower(operation);
   for (size_t i = 0; i < step.outputs.size(); ++i) {
     if (step.outputs[i] == omitted) continue;
     require(i < results.size(), "it gives {} outputs, but the model lists {}", results.size(),

@@ -7,6 +7,10 @@
 
 #include "formats/onnx/operation.h"
 
+namespace ulna {
+struct CustomOperator;
+}  // namespace ulna
+
 namespace ulna::onnx {
 
 struct Operator {
@@ -16,6 +20,7 @@ struct Operator {
   Results (*lower)(const Operation&);
   /// What a user should know, for the documentation.
   std::string_view note{};
+  const CustomOperator* user = nullptr;  ///< In a user's row, it takes the place of `lower`.
 };
 
 inline constexpr std::string_view microsoft_domain = "com.microsoft";

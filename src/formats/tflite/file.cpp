@@ -32,6 +32,11 @@ const schema::OperatorCode& code_of(const File& file, const schema::Operator& op
   return flat::at(file.model().operator_codes(), op.opcode_index(), "operator code");
 }
 
+const Operator* definition_of(const OperatorName& name, const UserOperators<Operator>& users) {
+  const Operator* own = name.custom ? users.find("", name.name) : nullptr;
+  return own ? own : find_operator(name.name, name.custom);
+}
+
 }  // namespace
 
 std::string_view builtin_name(int32_t code) {
@@ -42,7 +47,7 @@ schema::BuiltinOperator read_builtin(const File& file, const schema::Operator& o
   return static_cast<schema::BuiltinOperator>(name_of(code_of(file, op)).code);
 }
 
-void refuse_operators(const File& file) {
+void refuse_operators(const File& file, const UserOperators<Operator>& users) {
   std::map<std::string, int> counts;
   for (const schema::SubGraph* subgraph : flat::tables(file.model().subgraphs())) {
     for (const schema::Operator* op : flat::tables(subgraph->operators())) {
@@ -50,14 +55,14 @@ void refuse_operators(const File& file) {
       require(name.name != "ethos-u",
               "Vela has compiled this model for an Ethos-U NPU, and only that can run it; use the "
               ".tflite file that was given to Vela");
-      if (!find_operator(name.name, name.custom)) ++counts[name.describe()];
+      if (!definition_of(name, users)) ++counts[name.describe()];
     }
   }
   std::string list;
   for (const auto& [name, count] : counts) append_item(list, format("{} ({})", name, count));
   fail(
       "the model has operators that Ulna does not run: {}; docs/operators.md lists those that it "
-      "does",
+      "does, and docs/custom-operators.md says how to add a custom one",
       list);
 }
 
@@ -96,11 +101,11 @@ std::span<const std::byte> File::custom_options(const schema::Operator& op) cons
                 op.large_custom_options_size());
 }
 
-std::vector<const Operator*> read_operator_codes(const File& file) {
+std::vector<const Operator*> read_operator_codes(const File& file,
+                                                 const UserOperators<Operator>& users) {
   std::vector<const Operator*> definitions;
   for (const schema::OperatorCode* code : flat::tables(file.model().operator_codes())) {
-    const OperatorName name = name_of(*code);
-    definitions.push_back(find_operator(name.name, name.custom));
+    definitions.push_back(definition_of(name_of(*code), users));
   }
   return definitions;
 }

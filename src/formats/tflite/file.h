@@ -10,6 +10,7 @@
 #include "formats/flatbuffer.h"
 #include "formats/tflite/model_generated.h"
 #include "formats/tflite/operators.h"
+#include "formats/user_operators.h"
 #include "ulna/tensor_info.h"
 
 namespace ulna::tflite {
@@ -34,15 +35,18 @@ class File {
 };
 
 /// The definition of each of the file's operator codes; null for one that Ulna does not run.
-std::vector<const Operator*> read_operator_codes(const File& file);
+std::vector<const Operator*> read_operator_codes(const File& file,
+                                                 const UserOperators<Operator>& users);
 /// CUSTOM for any operator that is not a built-in.
 schema::BuiltinOperator read_builtin(const File& file, const schema::Operator& op);
 /// Throws an Error that names all the operators that Ulna does not run.
-[[noreturn]] void refuse_operators(const File& file);
+[[noreturn]] void refuse_operators(const File& file, const UserOperators<Operator>& users);
 
 /// The indices of the subgraphs that CallOptions holds for the operator, if any.
 std::vector<int32_t> read_callees(const schema::Operator& op);
 Options read_options(const File& file, const schema::Operator& op);
+/// For a user's custom operator, whose options may be larger.
+CustomOptions read_user_options(const File& file, const schema::Operator& op);
 
 /// As StoredTensor::element_type, for a tensor that is not a constant.
 ElementType read_element_type(const schema::Tensor& tensor, bool is_model_output);

@@ -24,14 +24,81 @@ int64_t to_integer(flexbuffers::Reference value, const char* key) {
   return value.AsInt64();
 }
 
+bool is_map(const std::string& bytes) {
+  std::vector<uint8_t> visited;  // Keeps the time linear where parts are shared.
+  return bytes.size() < FLATBUFFERS_MAX_BUFFER_SIZE &&
+         flexbuffers::VerifyBuffer(start_of(bytes), bytes.size(), &visited) &&
+         root_of(bytes).IsMap();
+}
+
+/// Parts of a map may be shared, so what they expand to is counted against a budget.
+class AttributeReader {
+ public:
+  explicit AttributeReader(size_t bytes) : budget_(bytes * 64) {}
+
+  std::string text(std::string_view given) {
+    spend(given.size());
+    return std::string(given);
+  }
+
+  std::optional<AttributeValue> read(flexbuffers::Reference value) {
+    if (is_integer(value)) return value.AsInt64();
+    if (value.IsFloat()) return value.AsDouble();
+    if (value.IsString()) return text_of(value);
+    if (value.IsTypedVector()) return list(value.AsTypedVector());
+    if (value.IsFixedTypedVector()) return list(value.AsFixedTypedVector());
+    if (value.IsUntypedVector()) return list(value.AsVector());
+    return std::nullopt;
+  }
+
+ private:
+  static bool is_integer(flexbuffers::Reference x) { return x.IsIntOrUint() || x.IsBool(); }
+
+  std::string text_of(flexbuffers::Reference x) {
+    return text({x.AsString().c_str(), x.AsString().size()});
+  }
+
+  void spend(size_t amount) {
+    require(amount <= budget_, "its options expand to more than 64 times their size");
+    budget_ -= amount;
+  }
+
+  template <class List>
+  std::optional<AttributeValue> list(List items) {
+    spend(items.size());
+    std::vector<int64_t> integers;
+    std::vector<double> reals;
+    std::vector<std::string> texts;
+    for (size_t i = 0; i < items.size(); ++i) {
+      if (is_integer(items[i])) integers.push_back(items[i].AsInt64());
+      if (is_integer(items[i]) || items[i].IsFloat()) reals.push_back(items[i].AsDouble());
+      if (items[i].IsString()) texts.push_back(text_of(items[i]));
+    }
+    if (integers.size() == items.size()) return integers;
+    if (reals.size() == items.size()) return reals;
+    if (texts.size() == items.size()) return texts;
+    return std::nullopt;
+  }
+
+  size_t budget_;
+};
+
 }  // namespace
 
+bool read_attributes(const std::string& bytes, std::map<std::string, AttributeValue>& attributes) {
+  if (!is_map(bytes)) return false;
+  const flexbuffers::Map map = root_of(bytes).AsMap();
+  if (map.Keys().size() != map.size()) return false;
+  AttributeReader reader(bytes.size());
+  for (size_t i = 0; i < map.size(); ++i) {
+    if (std::optional<AttributeValue> value = reader.read(map.Values()[i]))
+      attributes.emplace(reader.text(map.Keys()[i].AsKey()), std::move(*value));
+  }
+  return attributes.size() == map.size();
+}
+
 FlexMap::FlexMap(std::string bytes) : bytes_(std::move(bytes)) {
-  std::vector<uint8_t> visited;  // Keeps the time linear where parts are shared.
-  require(bytes_.size() < FLATBUFFERS_MAX_BUFFER_SIZE &&
-              flexbuffers::VerifyBuffer(start_of(bytes_), bytes_.size(), &visited) &&
-              root_of(bytes_).IsMap(),
-          "its {} bytes of options are not a FlexBuffers map", bytes_.size());
+  require(is_map(bytes_), "its {} bytes of options are not a FlexBuffers map", bytes_.size());
 }
 
 int64_t FlexMap::integer(const char* key, std::optional<int64_t> otherwise) const {

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "ulna/custom.h"
 #include "ulna/dims.h"
 
 namespace ulna::tflite {
@@ -23,5 +24,9 @@ class FlexMap {
   // The string's terminator ends a key that has none, which FlexBuffers' verifier lets through.
   std::string bytes_;
 };
+
+/// Adds the numbers, texts and flat lists of a FlexBuffers map. Returns whether the bytes are such
+/// a map, and hold nothing else.
+bool read_attributes(const std::string& bytes, std::map<std::string, AttributeValue>& attributes);
 
 }  // namespace ulna::tflite

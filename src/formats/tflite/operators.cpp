@@ -3,8 +3,21 @@
 #include <array>
 
 #include "core/text.h"
+#include "formats/tflite/flex_map.h"
 
 namespace ulna::tflite {
+namespace {
+
+Results lower_custom(const CustomOperator& user, const Operation& operation) {
+  CustomCall call{operation.builder,
+                  {operation.inputs.begin(), operation.inputs.end()},
+                  operation.outputs.size()};
+  std::string bytes = operation.options<CustomOptions>().bytes;
+  if (!read_attributes(bytes, call.attributes)) call.raw_options = std::move(bytes);
+  return user.lower(call);
+}
+
+}  // namespace
 
 std::span<const Family> families() {
   static const std::array all = {
@@ -28,7 +41,8 @@ Results lower(const Operator& definition, const Operation& operation, const Labe
   Builder& builder = operation.builder;
   builder.set_label(label);
   require(!operation.outputs.empty(), "it has no outputs");
-  Results results = definition.lower(operation);
+  Results results =
+      definition.user ? lower_custom(*definition.user, operation) : definition.lower(operation);
   require(results.size() == operation.outputs.size(), "it gives {} outputs, but the model lists {}",
           results.size(), operation.outputs.size());
   for (size_t i = 0; i < results.size(); ++i) {

@@ -8,6 +8,10 @@
 
 #include "formats/tflite/operation.h"
 
+namespace ulna {
+struct CustomOperator;
+}  // namespace ulna
+
 namespace ulna::tflite {
 
 using Results = std::vector<Value>;
@@ -21,6 +25,7 @@ struct Operator {
   Results (*lower)(const Operation&);
   /// What a user should know, for the documentation.
   std::string_view note{};
+  const CustomOperator* user = nullptr;  ///< In a user's row, it takes the place of `lower`.
 };
 
 struct Family {

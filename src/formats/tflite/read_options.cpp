@@ -257,6 +257,15 @@ std::vector<int32_t> read_callees(const schema::Operator& op) {
   return {};
 }
 
+CustomOptions read_user_options(const File& file, const schema::Operator& op) {
+  constexpr size_t most_bytes = size_t{1} << 20;
+  const std::span<const std::byte> custom = file.custom_options(op);
+  require(custom.size() <= most_bytes,
+          "its options have {} bytes, but the limit is {}; give large data as a constant input",
+          custom.size(), most_bytes);
+  return {{reinterpret_cast<const char*>(custom.data()), custom.size()}};
+}
+
 Options read_options(const File& file, const schema::Operator& op) {
   Options options = builtin_options(file, op);
   const std::span<const std::byte> custom = file.custom_options(op);

@@ -45,16 +45,17 @@ const schema::SignatureDef& find_signature(const File& file, std::string_view na
 /// Decodes each subgraph that operators call, once.
 class Library {
  public:
-  explicit Library(const File& file)
+  Library(const File& file, const UserOperators<Operator>& users)
       : file_(file),
-        definitions_(read_operator_codes(file)),
+        users_(users),
+        definitions_(read_operator_codes(file, users)),
         entries_(flat::count(file.model().subgraphs())) {}
 
   const File& file() const { return file_; }
 
   const Operator& definition(const schema::Operator& op) const {
     const uint32_t code = op.opcode_index();
-    if (code >= definitions_.size() || !definitions_[code]) refuse_operators(file_);
+    if (code >= definitions_.size() || !definitions_[code]) refuse_operators(file_, users_);
     return *definitions_[code];
   }
 
@@ -67,6 +68,7 @@ class Library {
   };
 
   const File& file_;
+  const UserOperators<Operator>& users_;
   std::vector<const Operator*> definitions_;
   std::vector<Entry> entries_;
   int open_calls_ = 0;
@@ -101,7 +103,8 @@ class SubgraphReader {
     for (const int32_t index : subgraph_.inputs) state(index).defined = true;
     for (size_t position = 0; const schema::Operator* op : flat::tables(given_.operators())) {
       Subgraph::Step step = read_step(*op, library_.definition(*op), position++);
-      if (step.definition->lower) subgraph_.steps.push_back(std::move(step));
+      if (step.definition->lower || step.definition->user)
+        subgraph_.steps.push_back(std::move(step));
     }
     for (const int32_t index : subgraph_.outputs) use(index);
     return std::move(subgraph_);
@@ -237,7 +240,11 @@ class SubgraphReader {
             describe_step(definition.name, position, flat::text(tensor(step.outputs[0]).name()));
       }
       const std::vector<int32_t> callees = read_callees(op);
-      step.options = callees.empty() ? read_options(file_, op) : read_calls(callees);
+      if (definition.user) {
+        step.options = read_user_options(file_, op);
+      } else {
+        step.options = callees.empty() ? read_options(file_, op) : read_calls(callees);
+      }
       for (const int32_t index : flat::numbers(op.intermediates())) {
         step.intermediate_types.push_back(read_element_type(tensor(index), false));
       }
@@ -275,8 +282,10 @@ std::shared_ptr<const Subgraph> Library::callee(int32_t index) {
 
 class TfliteSource final : public Source {
  public:
-  TfliteSource(const File& file, const schema::SignatureDef* signature) {
-    Library library(file);
+  TfliteSource(const File& file, const schema::SignatureDef* signature,
+               std::span<const CustomOperator> custom_operators)
+      : users_(custom_operators) {
+    Library library(file, users_);
     SubgraphReader reader(library, signature ? signature->subgraph_index() : 0);
     reader.expose(signature);
     main_ = reader.read();
@@ -305,6 +314,7 @@ class TfliteSource final : public Source {
   }
 
  private:
+  UserOperators<Operator> users_;  // The steps point into it.
   Subgraph main_;
   std::vector<TensorInfo> inputs_;
   std::vector<TensorInfo> outputs_;
@@ -317,10 +327,11 @@ bool recognizes(std::span<const std::byte> bytes) {
   return bytes.size() >= 8 && schema::ModelBufferHasIdentifier(bytes.data());
 }
 
-std::unique_ptr<Source> read(SharedBytes file, std::string_view signature) {
+std::unique_ptr<Source> read(SharedBytes file, std::string_view signature,
+                             std::span<const CustomOperator> custom_operators) {
   const File checked(std::move(file));
   return std::make_unique<TfliteSource>(
-      checked, signature.empty() ? nullptr : &find_signature(checked, signature));
+      checked, signature.empty() ? nullptr : &find_signature(checked, signature), custom_operators);
 }
 
 }  // namespace ulna::tflite
