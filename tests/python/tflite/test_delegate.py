@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 import pytest
-from ai_edge_litert.interpreter import Interpreter
+from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
 import ulna
 
@@ -87,14 +87,34 @@ def flattening(split):
     return draft.finish(draft.add("NEG", [y], floats(2, 12)))
 
 
+def assert_flattens(interpreter):
+    for shape in [(2, 3, 4), (5, 3, 4), (1, 700, 9), (3, 2), (2, 3, 4)]:
+        x = floats(*shape)
+        assert_matches(step_resized(interpreter, [x]), [-np.sin(x).reshape(len(x), -1)])
+
+
 @pytest.mark.parametrize(("split", "share"), [(False, (6, 6, 1)), (True, (6, 7, 2))])
 def test_it_follows_resized_inputs(capfd, split, share):
     contents = flattening(split)
     assert shares(capfd, contents)[0] == share
-    interpreter = start_delegated(contents)
-    for shape in [(2, 3, 4), (5, 3, 4), (1, 700, 9), (3, 2), (2, 3, 4)]:
-        x = floats(*shape)
-        assert_matches(step_resized(interpreter, [x]), [-np.sin(x).reshape(len(x), -1)])
+    assert_flattens(start_delegated(contents))
+
+
+@pytest.mark.parametrize("split", [False, True])
+def test_it_can_join_an_interpreter_that_has_allocated(split):
+    """As C++ programs do. By then, LiteRT has worked out the shapes and marked them as known."""
+    interpreter = start_litert(flattening(split), OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES)
+    late = delegate()
+    interpreter._interpreter.ModifyGraphWithDelegate(late._get_native_delegate_pointer())
+    assert_flattens(interpreter)
+    assert "DELEGATE" in [node["op_name"] for node in interpreter._get_ops_details()]
+    del interpreter
+
+
+def test_xnnpack_may_take_what_is_left():
+    contents = flattening(True)
+    interpreter = start_litert(contents, OpResolverType.AUTO, experimental_delegates=[delegate()])
+    assert_flattens(interpreter)
 
 
 def test_a_shape_that_does_not_fit_is_an_error_and_can_be_mended():
