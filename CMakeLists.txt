@@ -32,7 +32,7 @@ target_include_directories(ulna_text PUBLIC include src)
 target_link_libraries(ulna_text PUBLIC ulna_fmt)
 
 # What the command shares with ExecuteNetwork.
-set(shared_sources files/file.cpp files/npy.cpp files/text.cpp numbers.cpp terminal.cpp)
+set(shared_sources files/file.cpp files/npy.cpp files/text.cpp graphviz.cpp numbers.cpp terminal.cpp)
 list(TRANSFORM shared_sources PREPEND ${PROJECT_SOURCE_DIR}/src/cli/)
 add_library(ulna_files STATIC EXCLUDE_FROM_ALL ${shared_sources})
 target_link_libraries(ulna_files PUBLIC ulna ulna_text)

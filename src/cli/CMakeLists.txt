@@ -21,5 +21,5 @@ file(CONFIGURE OUTPUT generated/cli/page.inc CONTENT "R\"page(@page@)page\"" @ON
 target_include_directories(ulna_cli PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 
 # These run once and take long to compile, so they are optimised least.
-set_source_files_properties(main.cpp print_json.cpp compare.cpp conform.cpp graphviz.cpp
+set_source_files_properties(main.cpp print_json.cpp compare.cpp conform.cpp
                             PROPERTIES COMPILE_OPTIONS -Og)

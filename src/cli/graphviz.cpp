@@ -1,7 +1,8 @@
+#include "cli/graphviz.h"
+
 #include <array>
 #include <map>
 
-#include "cli/print.h"
 #include "cli/terminal.h"
 #include "core/text.h"
 
@@ -37,14 +38,15 @@ class Palette {
 
 }  // namespace
 
-std::string to_graphviz(const InspectReport& report, std::span<const PlannedNode> nodes) {
+std::string to_graphviz(std::span<const TensorInfo> inputs, std::span<const TensorInfo> outputs,
+                        std::span<const PlannedNode> nodes) {
   std::string text = "digraph model {\n  node [shape=box, style=filled, fontname=sans];\n";
   const auto add_ports = [&](std::string_view kind, std::span<const TensorInfo> ports) {
     for (size_t i = 0; i < ports.size(); ++i)
       text += format("  {}{} [shape=oval, label={}];\n", kind, i, quoted({ports[i].name}));
   };
-  add_ports("input", report.inputs);
-  add_ports("output", report.outputs);
+  add_ports("input", inputs);
+  add_ports("output", outputs);
 
   Palette palette;
   for (int position = 0; const PlannedNode& node : nodes) {
@@ -55,11 +57,10 @@ std::string to_graphviz(const InspectReport& report, std::span<const PlannedNode
                quoted({node.primitive, node.origin, node.backend, node.fallback_reason, work}));
     for (size_t i = 0; i < node.edges.size(); ++i) {
       const PlannedNode::Edge& edge = node.edges[i];
-      const auto input = std::ranges::find(report.inputs, edge.model_input, &TensorInfo::name);
-      if (edge.nodes_back == 0 && input == report.inputs.end()) continue;
-      const std::string from = edge.nodes_back > 0
-                                   ? format("node{}", position - edge.nodes_back)
-                                   : format("input{}", input - report.inputs.begin());
+      const auto input = std::ranges::find(inputs, edge.model_input, &TensorInfo::name);
+      if (edge.nodes_back == 0 && input == inputs.end()) continue;
+      const std::string from = edge.nodes_back > 0 ? format("node{}", position - edge.nodes_back)
+                                                   : format("input{}", input - inputs.begin());
       text += format("  {} -> node{} [label=\" {}{}\"];\n", from, position, node.inputs[i].dtype,
                      node.inputs[i].shape);
     }

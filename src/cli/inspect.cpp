@@ -1,5 +1,6 @@
 #include "cli/commands.h"
 #include "cli/files/file.h"
+#include "cli/graphviz.h"
 #include "cli/inputs.h"
 #include "cli/print.h"
 #include "core/text.h"
@@ -86,7 +87,8 @@ InspectReport inspect(const ModelOptions& model_options, const InputOptions& inp
   const auto save = [](const std::filesystem::path& path, const std::string& text) {
     about_file(path, [&] { write_file(path, text); });
   };
-  if (!options.dot.empty()) save(options.dot, to_graphviz(report, report.chosen_nodes()));
+  if (!options.dot.empty())
+    save(options.dot, to_graphviz(report.inputs, report.outputs, report.chosen_nodes()));
   if (!options.html.empty())
     save(options.html, make_page(model, model_options.path, report, inputs.value()));
   return report;

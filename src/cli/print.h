@@ -24,8 +24,6 @@ void print_json(const BackendsReport& report);
 /// Saves the slices in Chrome's trace event format.
 void write_trace(const std::filesystem::path& path, const ProfileReport& report);
 
-std::string to_graphviz(const InspectReport& report, std::span<const PlannedNode> nodes);
-
 /// What page.html shows, in a form that cannot end the script element around it.
 std::string page_json(const std::string& model, const InspectReport& report,
                       const std::optional<ProfileReport>& profile, const std::string& no_profile);

@@ -7,6 +7,7 @@
 
 #include "armnn_reports.h"
 #include "cli/files/file.h"
+#include "cli/graphviz.h"
 #include "cli/numbers.h"
 #include "log.h"
 #include "tensor_files.h"
@@ -97,6 +98,7 @@ class Execution {
       run_in_pool();
     }
     print_moment("ended");
+    if (job_.draw) draw(std::filesystem::path(job_.model).replace_extension("dot"));
     if (job_.profile_times || job_.profile_details) {
       std::puts(
           profile_
@@ -169,6 +171,14 @@ class Execution {
     cli::print_line("Outputs in order:");
     for (const size_t i : outputs_) print_tensor_info(model_.outputs()[i], planned[i].shape);
     cli::print_line("");
+  }
+
+  void draw(const std::filesystem::path& path) const {
+    require(path != job_.model, "the drawing would take the place of the model; rename {}",
+            path.string());
+    const std::string text =
+        cli::to_graphviz(model_.inputs(), model_.outputs(), model_.plan(shapes_).nodes);
+    cli::about_file(path, [&] { cli::write_file(path, text); });
   }
 
   void run_in_turn() {

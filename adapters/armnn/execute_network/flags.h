@@ -28,6 +28,7 @@ struct Job {
   bool dequantize = false;
   bool print_outputs = true;
 
+  bool draw = false;
   bool print_layers = false;
   bool write_layers = false;
   bool profile_times = false;

@@ -19,6 +19,7 @@ void compare(Job job, const std::vector<Tensor>& outputs) {
   if (job.comparison_backends.empty()) return;
   job.engine.backends = job.comparison_backends;
   job.output_files.clear();
+  job.draw = false;
   job.write_layers = false;
   job.threshold_ms = 0;
   for (size_t i = 0; const Tensor& other : execute(job).outputs)

@@ -168,6 +168,12 @@ def test_intermediate_layers(execute, tmp_path):
     assert [json.loads(file.read_text()) for file in files] == records
 
 
+def test_the_drawing(execute, cli, tmp_path):
+    execute("-v")
+    cli("inspect", "m.tflite", "--dot", "inspected.dot")
+    assert (tmp_path / "m.dot").read_text() == (tmp_path / "inspected.dot").read_text()
+
+
 def test_the_threshold(execute):
     assert "Threshold time: 1000000.00 ms" in execute("-r 1e6")
     assert execute("-r 1e-9", status=1).endswith("greater than provided threshold time.\n")
@@ -188,7 +194,7 @@ def test_names_stay_text(execute):
 
 
 INERT = """
-    -v --infer-output-shape --allow-expanded-dims -b=x --save-cached-network --tuning-path=x
+    --infer-output-shape --allow-expanded-dims -b=x --save-cached-network --tuning-path=x
     --cached-network-filepath=x --tuning-level=1 --MLGOTuningFilePath=x --parse-unsupported -R -a -g
     --import-inputs-if-aligned --timeline-profiling -jx -kx -u150 --file-format=binary
     -ftflite-binary -yfloat -zfloat --bf16-turbo-mode stray
