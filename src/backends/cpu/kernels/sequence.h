@@ -60,7 +60,9 @@ HWY_NOINLINE void run_sequence(const Map& map, const Operation* first, const Ope
           read_operand(map.inputs[0], row, at, count, x);
           const Map::Input* operand = map.inputs + 1;
           for (const Operation* operation = first; operation != end; ++operation) {
-            Floats y[sequence_vectors] = {};
+            Floats y[sequence_vectors];
+            ULNA_UNROLL
+            for (Floats& value : y) value = hn::Zero(floats);
             if (operation->kind < Operation::to_float) read_operand(*operand++, row, at, count, y);
             apply_operation(*operation, x, y);
           }
