@@ -58,7 +58,8 @@ HWY_INLINE void store(hn::Vec<D> value, D d, void* to, int64_t count) {
   hn::BlendedStore(value, hn::FirstN(d, larger(count, 0)), d, as<hn::TFromD<D>>(to));
 }
 #else
-HWY_NOINLINE inline void copy_lanes(void* to, const void* from, size_t count) {
+// Being static lets GCC see which registers it uses, and keep a tile in the others.
+HWY_NOINLINE static inline void copy_lanes(void* to, const void* from, size_t count) {
   copy_short(to, from, count);
 }
 template <class D>
