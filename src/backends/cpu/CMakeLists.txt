@@ -36,8 +36,10 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   set(dot -march=armv8.2-a+dotprod+fp16)
   ulna_add_kernels(neon HWY_NEON SOURCES ${all_kernels} FLAGS -mtune=cortex-a53)
-  ulna_add_kernels(neon_dot HWY_NEON SOURCES ${integer_kernels} FLAGS ${dot} -mtune=cortex-a55)
-  ulna_add_kernels(neon_i8mm HWY_NEON SOURCES ${integer_kernels} FLAGS ${dot}+i8mm+bf16)
+  ulna_add_kernels(neon_dot HWY_NEON SOURCES ${integer_kernels} float16_products.cpp
+                   FLAGS ${dot} -mtune=cortex-a55)
+  ulna_add_kernels(neon_i8mm HWY_NEON SOURCES ${integer_kernels} bfloat16_products.cpp
+                   FLAGS ${dot}+i8mm+bf16)
 else()
   message(FATAL_ERROR "Ulna runs on x86-64 and AArch64, not on ${CMAKE_SYSTEM_PROCESSOR}.")
 endif()

@@ -15,6 +15,7 @@
   extern const ProductKernels byte_products;     \
   extern const ProductKernels wide_products;     \
   extern const ProductKernels bfloat16_products; \
+  extern const ProductKernels float16_products;  \
   extern const LookUp table_kernel;              \
   }
 
@@ -72,11 +73,16 @@ std::vector<Target> supported_targets() {
   const auto has = [](unsigned long word, unsigned long bits) {
     return (getauxval(word) & bits) == bits;
   };
-  const bool has_dot = has(AT_HWCAP, HWCAP_ASIMDDP | HWCAP_ASIMDHP | HWCAP_FPHP | HWCAP_ASIMDRDM);
-  const bool has_i8mm = has_dot && has(AT_HWCAP2, HWCAP2_I8MM | HWCAP2_BF16);
   std::vector<Target> targets = {ULNA_TARGET(neon, neon, neon)};
-  if (has_dot) targets.push_back(ULNA_TARGET(neon_dot, neon, neon));
-  if (has_i8mm) targets.push_back(ULNA_TARGET(neon_i8mm, neon, neon));
+  if (!has(AT_HWCAP, HWCAP_ASIMDDP | HWCAP_ASIMDHP | HWCAP_FPHP | HWCAP_ASIMDRDM)) return targets;
+  Target target = ULNA_TARGET(neon_dot, neon, neon);
+  target.float16_products = &neon_dot::float16_products;
+  targets.push_back(target);
+  if (!has(AT_HWCAP2, HWCAP2_I8MM | HWCAP2_BF16)) return targets;
+  target.isa = "neon_i8mm";
+  target.byte_products = &neon_i8mm::byte_products;
+  target.bfloat16_products = &neon_i8mm::bfloat16_products;
+  targets.push_back(target);
   return targets;
 #endif
 }

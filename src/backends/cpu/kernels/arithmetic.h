@@ -2,7 +2,7 @@
 // adds their products to that lane of a Sum. The GEMM and depthwise kernels are written once over
 // them.
 //
-// An arithmetic may offer the GEMM more than `dot`: see `by_lane` and `by_matrix`.
+// An arithmetic may offer the GEMM more than `dot`: see the concepts below.
 #pragma once
 
 #include "backends/cpu/kernels/vectors.h"
@@ -17,6 +17,11 @@ template <class Products, class Word = typename Products::Word>
 concept by_lane =
     adds_later<Products> || requires(Word x) { Products::template dot_lane<0>(x, x, x); };
 
+/// `dot_lane` keeps narrow sums, two vectors of channels to a Word, which `widen` takes apart. They
+/// hold no more than `most_narrow_terms` products at a time.
+template <class Products>
+concept sums_narrowly = requires(typename Products::Word x) { Products::widen(x, true); };
+
 /// `dot_matrices` multiplies two rows of inputs by two channels of weights, two groups deep. Each
 /// takes half a Word, and the sums are [row][channel].
 template <class Products>
@@ -28,10 +33,21 @@ inline constexpr int panel_group = (by_matrix<Products> ? 2 : 1) * sizeof(typena
                                    sizeof(typename Products::Input);
 
 template <class Products>
-inline constexpr double instructions_per_group = (by_matrix<Products>    ? 0.5
-                                                  : adds_later<Products> ? 2
-                                                                         : 1) *
-                                                 4 / sizeof(typename Products::Lane);
+inline constexpr double instructions_per_group =
+    (by_matrix<Products> || sums_narrowly<Products> ? 0.5
+     : adds_later<Products>                         ? 2
+                                                    : 1) *
+    4 / sizeof(typename Products::Lane);
+
+/// Makes 16-bit floats with `Round`, which takes two vectors.
+template <Shorts (*Round)(Floats, Floats)>
+void round_floats(const std::byte* input, std::byte* output, int64_t total) {
+  for_each_step<2 * lanes>(total, [&](int64_t at, auto count) ULNA_INLINE_LAMBDA {
+    const float* const from = as<float>(input) + at;
+    store(Round(load(floats, from, count), load(floats, from + lanes, count - lanes)), shorts,
+          output + 2 * at, count);
+  });
+}
 
 struct FloatProducts {
   static constexpr int group = 1;

@@ -115,6 +115,38 @@ HWY_INLINE Ints multiply_byte_matrices(Ints sum, Ints a, Ints b) {
 }
 #endif
 
+#if defined(__ARM_FEATURE_BF16_VECTOR_ARITHMETIC)
+/// As `multiply_byte_matrices`, with four bfloat16 in each half. It takes subnormal numbers as
+/// zero.
+HWY_INLINE Floats multiply_bfloat16_matrices(Floats sum, Floats a, Floats b) {
+  asm volatile("bfmmla %0.4s, %1.8h, %2.8h" : "+w"(sum.raw) : "w"(a.raw), "w"(b.raw));
+  return sum;
+}
+
+HWY_INLINE Shorts to_bfloat16(Floats a, Floats b) {
+  return Shorts(vreinterpretq_s16_bf16(vcvtq_high_bf16_f32(vcvtq_low_bf16_f32(a.raw), b.raw)));
+}
+#endif
+
+#if defined(__ARM_FEATURE_FP16_VECTOR_ARITHMETIC)
+/// All three vectors hold eight float16.
+template <int Index>
+HWY_INLINE Floats mul_add_float16_lane(Floats sum, Floats a, Floats b) {
+  asm volatile("fmla %0.8h, %2.8h, %1.h[%3]" : "+w"(sum.raw) : "x"(a.raw), "w"(b.raw), "i"(Index));
+  return sum;
+}
+
+HWY_INLINE Shorts to_float16(Floats a, Floats b) {
+  return Shorts(vreinterpretq_s16_f16(vcvt_high_f16_f32(vcvt_f16_f32(a.raw), b.raw)));
+}
+
+/// The first four of eight float16, or the last.
+HWY_INLINE Floats from_float16(Floats halves, bool is_upper) {
+  const float16x8_t x = vreinterpretq_f16_f32(halves.raw);
+  return Floats(is_upper ? vcvt_high_f32_f16(x) : vcvt_f32_f16(vget_low_f16(x)));
+}
+#endif
+
 template <class Vector>
 HWY_INLINE void end_of_loop(Vector& sum) {
   asm volatile("" : "+w"(sum.raw));

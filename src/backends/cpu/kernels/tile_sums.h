@@ -5,10 +5,18 @@
 
 namespace ulna::cpu::ULNA_ISA {
 
-/// Products that are widened before they are added need registers of their own.
+/// How many Lanes of inputs make a group. Each has its own weights in the panel.
+template <class Products>
+inline constexpr int lanes_of_group = 4 / sizeof(typename Products::Lane);
+
+/// Whether a multiply fills a whole vector of sums from half a vector of weights. That takes
+/// registers for what is on its way.
+template <class Products>
+inline constexpr bool widens = lanes_of_group<Products> > 1 && !sums_narrowly<Products>;
+
 template <class Products, int Vectors>
 inline constexpr int tallest_tile =
-    panel_group<Products> < Products::group && Vectors == panel_vectors ? 4 : tile_rows(Vectors);
+    widens<Products> && Vectors == panel_vectors ? 4 : tile_rows(Vectors);
 
 /// Calls `body` with each index below Count, as a type.
 template <int Count, class Body>
@@ -64,49 +72,26 @@ class TileSums {
   HWY_INLINE void accumulate(const Gemm& gemm, PatchCursor& cursor, const std::byte*& upcoming) {
     const std::byte* patches[Rows];
     cursor.take<Rows>(patches);
-    const std::byte* panel = gemm.panel;
     const ptrdiff_t run_bytes =
         (gemm.patches.run_length * sizeof(typename Products::Input) + word_bytes - 1) & -word_bytes;
     const ptrdiff_t* run = gemm.patches.runs;
     const ptrdiff_t* const runs_end = run + gemm.patches.run_count;
-    const ptrdiff_t upcoming_step = gemm.upcoming_step;
+    Walk walk = {patches, 0, gemm.panel, upcoming, gemm.upcoming_step};
     if constexpr (by_matrix<Products>) transpose_pairs();
     do {
-      ptrdiff_t at = *run;
-      const ptrdiff_t end = at + run_bytes;
-      if constexpr (deepest > 1) {
-        while (at <= end - deepest * word_bytes) {
-          if constexpr (Vectors == panel_vectors && Rows > 1) {
-            __builtin_prefetch(upcoming, 0, 2);
-            upcoming += smaller(deepest * upcoming_step, 64);
-          }
-          deep_step<deepest>(patches, at, panel);
-        }
-        while (at != end) deep_step<1>(patches, at, panel);
+      walk.at = *run;
+      const ptrdiff_t end = walk.at + run_bytes;
+      if constexpr (sums_narrowly<Products>) {
+        while (walk.at != end) add_narrow_block(walk, end);
+      } else if constexpr (by_lane<Products> || by_matrix<Products>) {
+        add_deeply(sums_, walk, end);
       } else {
-        if constexpr (chains > 1) {
-          while (at + word_bytes * chains < end) {
-            step(patches, at, panel, 0);
-            step(patches, at, panel, 1);
-            if constexpr (chains == 4) {
-              step(patches, at, panel, 2);
-              step(patches, at, panel, 3);
-            }
-          }
-        }
-        do {
-          if constexpr (Vectors == panel_vectors && Rows > 1) {
-            __builtin_prefetch(upcoming, 0, 2);
-            __builtin_prefetch(upcoming + 64, 0, 2);
-            upcoming += upcoming_step;
-          }
-          step(patches, at, panel, 0);
-        } while (at != end);
+        add_broadcasting(walk, end);
       }
     } while (++run != runs_end);
     ULNA_UNROLL
     for (int i = 0; i < Rows * Vectors; ++i) end_of_loop(sums_[i / Vectors][i % Vectors]);
-    if constexpr (by_matrix<Products>) transpose_pairs();
+    if constexpr (by_matrix<Products>) return transpose_pairs();
     ULNA_UNROLL
     for (int chain = 1; chain < chains; ++chain) {
       ULNA_UNROLL
@@ -119,120 +104,181 @@ class TileSums {
  private:
   static constexpr auto tag = Products::tag;
   static constexpr ptrdiff_t word_bytes = Paired ? 8 : 4;
-  /// A group takes this many lanes of inputs, each with its own vectors of weights.
-  static constexpr int parts = 4 / sizeof(typename Products::Lane);
-  static constexpr ptrdiff_t step_bytes = parts * Vectors * Products::panel_vector_bytes;
-  /// The most groups that one load of inputs takes.
-  static constexpr int deepest = by_matrix<Products> ? 2 : by_lane<Products> ? 4 / parts : 1;
+  static constexpr ptrdiff_t step_bytes =
+      lanes_of_group<Products> * Vectors * Products::panel_vector_bytes;
+  static constexpr bool fetches_upcoming = Vectors == panel_vectors && Rows > 1;
 
-  HWY_INLINE void step(const std::byte* const* patches, ptrdiff_t& at, const std::byte*& panel,
-                       int chain) {
+  /// How far a tile has come along the depth.
+  struct Walk {
+    const std::byte* const* patches;
+    ptrdiff_t at;
+    const std::byte* panel;
+    const std::byte*& upcoming;
+    ptrdiff_t upcoming_step;
+  };
+
+  /// One row waits on the weights alone. Asking for only some of the lines is slower than none.
+  template <int Groups>
+  static HWY_INLINE void fetch_own_weights(const std::byte* panel) {
     if constexpr (Rows == 1) {
-      // One row waits on the weights alone. Asking for only some of the lines is slower than none.
       const std::byte* const ahead = panel + 1536;
-      __builtin_prefetch(ahead);
-      if constexpr (step_bytes > 64) __builtin_prefetch(ahead + 64);
-      if constexpr (step_bytes > 128) __builtin_prefetch(ahead + 128);
-      if constexpr (step_bytes > 192) __builtin_prefetch(ahead + 192);
+      ULNA_UNROLL
+      for (int line = 0; line < Groups * step_bytes; line += 64) __builtin_prefetch(ahead + line);
     }
+  }
+
+  HWY_INLINE void add_broadcasting(Walk& walk, ptrdiff_t end) {
+    if constexpr (chains > 1) {
+      while (walk.at + word_bytes * chains < end) {
+        for_each_index<chains>([&](int chain) ULNA_INLINE_LAMBDA { step(walk, chain); });
+      }
+    }
+    do {
+      if constexpr (fetches_upcoming) {
+        __builtin_prefetch(walk.upcoming, 0, 2);
+        __builtin_prefetch(walk.upcoming + 64, 0, 2);
+        walk.upcoming += walk.upcoming_step;
+      }
+      step(walk, 0);
+    } while (walk.at != end);
+  }
+
+  HWY_INLINE void step(Walk& walk, int chain) {
+    fetch_own_weights<1>(walk.panel);
     Word weights[Vectors];
     ULNA_UNROLL
     for (int v = 0; v < Vectors; ++v) {
-      weights[v] = Products::load_panel(panel + v * Products::panel_vector_bytes);
+      weights[v] = Products::load_panel(walk.panel + v * Products::panel_vector_bytes);
     }
     ULNA_UNROLL
     for (int row = 0; row < Rows; ++row) {
       using Lane = std::conditional_t<Paired, double, typename Products::Lane>;
       Lane lane;
-      __builtin_memcpy(&lane, patches[row] + at, sizeof lane);
+      __builtin_memcpy(&lane, walk.patches[row] + walk.at, sizeof lane);
       const Word input = hn::BitCast(tag, hn::Set(hn::ScalableTag<Lane>(), lane));
       ULNA_UNROLL
       for (int v = 0; v < Vectors; ++v) {
         sums_[row + chain][v] = Products::dot(sums_[row + chain][v], input, weights[v]);
       }
     }
-    at += word_bytes;
-    panel += step_bytes;
+    walk.at += word_bytes;
+    walk.panel += step_bytes;
   }
 
-  /// Takes Groups groups of the depth, with one load of each row.
-  template <int Groups>
-  HWY_INLINE void deep_step(const std::byte* const* patches, ptrdiff_t& at,
-                            const std::byte*& panel) {
-    if constexpr (Rows == 1) {
+  HWY_INLINE void add_narrow_block(Walk& walk, ptrdiff_t end) {
+    constexpr int columns = (Vectors + 1) / 2;
+    constexpr ptrdiff_t most_bytes = Products::most_narrow_terms * sizeof(typename Products::Input);
+    Word narrow[Rows * chains][columns];
+    ULNA_UNROLL
+    for (int i = 0; i < Rows * chains * columns; ++i)
+      narrow[i / columns][i % columns] = hn::Zero(tag);
+    add_deeply(narrow, walk, smaller(walk.at + most_bytes, end));
+    ULNA_UNROLL
+    for (int row = 0; row < Rows * chains; ++row) {
       ULNA_UNROLL
-      for (int line = 0; line < Groups * step_bytes; line += 64)
-        __builtin_prefetch(panel + 1536 + line);
+      for (int v = 0; v < Vectors; ++v)
+        sums_[row][v] = sums_[row][v] + Products::widen(narrow[row][v / 2], v % 2);
     }
+  }
+
+  /// Takes several groups of the depth with one load of each row, and then those that are left.
+  template <int Columns>
+  static HWY_INLINE void add_deeply(Word (*sums)[Columns], Walk& walk, ptrdiff_t end) {
+    constexpr int deepest = by_matrix<Products> || widens<Products> ? 2 : lanes;
+    while (walk.at <= end - deepest * word_bytes) {
+      if constexpr (fetches_upcoming) {
+        __builtin_prefetch(walk.upcoming, 0, 2);
+        walk.upcoming += smaller(deepest * walk.upcoming_step, 64);
+      }
+      deep_step<deepest>(sums, walk);
+    }
+    while (walk.at != end) deep_step<1>(sums, walk);
+  }
+
+  template <int Groups, int Columns>
+  static HWY_INLINE void deep_step(Word (*sums)[Columns], Walk& walk) {
+    fetch_own_weights<Groups>(walk.panel);
     if constexpr (by_matrix<Products>) {
-      multiply_matrices<Groups>(patches, at, panel);
+      multiply_matrices<Groups>(sums, walk);
     } else {
-      multiply_lanes<Groups>(patches, at, panel);
+      multiply_lanes<Groups>(sums, walk);
     }
-    at += Groups * word_bytes;
-    panel += Groups * step_bytes;
+    walk.at += Groups * word_bytes;
+    walk.panel += Groups * step_bytes;
+  }
+
+  /// The weights for one lane of inputs and one column of sums.
+  static HWY_INLINE Word load_column(const std::byte* panel, int lane, int column) {
+    constexpr int64_t size = Products::panel_vector_bytes;
+    if constexpr (sums_narrowly<Products>) {
+      const std::byte* const from = panel + (lane * Vectors + 2 * column) * size;
+      return 2 * column + 1 < Vectors ? load_first<2 * size>(tag, from)
+                                      : load_first<size>(tag, from);
+    } else {
+      return Products::load_panel(panel + (lane * Vectors + column) * size);
+    }
   }
 
   /// Weights are loaded between the multiplies, well before their use, as in-order cores need.
-  template <int Groups>
-  HWY_INLINE void multiply_lanes(const std::byte* const* patches, ptrdiff_t at,
-                                 const std::byte* panel) {
-    constexpr int count = Groups * parts * Vectors;
+  template <int Groups, int Columns>
+  static HWY_INLINE void multiply_lanes(Word (*sums)[Columns], const Walk& walk) {
+    constexpr int count = Groups * lanes_of_group<Products> * Columns;
     constexpr int ahead = Rows == 1 ? 4 : 1;
     Word weights[count];
     const auto fetch = [&](int i) ULNA_INLINE_LAMBDA {
-      if (i < count) weights[i] = Products::load_panel(panel + i * Products::panel_vector_bytes);
+      if (i < count) weights[i] = load_column(walk.panel, i / Columns, i % Columns);
     };
     for_each_index<ahead>(fetch);
     Word inputs[Rows];
     ULNA_UNROLL
     for (int row = 0; row < Rows; ++row)
-      inputs[row] = load_first<Groups * 4>(tag, patches[row] + at);
+      inputs[row] = load_first<Groups * 4>(tag, walk.patches[row] + walk.at);
 
     for_each_index<count>([&](auto i) ULNA_INLINE_LAMBDA {
-      constexpr int lane = i / Vectors;
-      constexpr int v = i % Vectors;
-      Word(*const sums)[Vectors] = sums_ + lane % chains;
+      constexpr int lane = i / Columns;
+      constexpr int v = i % Columns;
+      Word(*const chain)[Columns] = sums + lane % chains;
       [[maybe_unused]] Shorts products[Rows];
       ULNA_UNROLL
       for (int row = 0; row < Rows; ++row) {
         if constexpr (adds_later<Products>) {
           products[row] = Products::template multiply_lane<lane>(inputs[row], weights[i]);
         } else {
-          sums[row][v] = Products::template dot_lane<lane>(sums[row][v], inputs[row], weights[i]);
+          chain[row][v] = Products::template dot_lane<lane>(chain[row][v], inputs[row], weights[i]);
         }
         if (row == 0) fetch(i + ahead);
       }
       if constexpr (adds_later<Products>) {
         ULNA_UNROLL
         for (int row = 0; row < Rows; ++row)
-          sums[row][v] = Products::add(sums[row][v], products[row]);
+          chain[row][v] = Products::add(chain[row][v], products[row]);
       }
     });
   }
 
   /// A single row is paired with zeros, and so is a single group.
   template <int Groups>
-  HWY_INLINE void multiply_matrices(const std::byte* const* patches, ptrdiff_t at,
-                                    const std::byte* panel) {
+  static HWY_INLINE void multiply_matrices(Word (*sums)[Vectors], const Walk& walk) {
     Word inputs[(Rows + 1) / 2];
     ULNA_UNROLL
     for (int row = 0; row < Rows; row += 2) {
       Word& pair = inputs[row / 2];
-      pair = load_first<Groups * 4>(tag, patches[row] + at);
+      pair = load_first<Groups * 4>(tag, walk.patches[row] + walk.at);
       if (row + 1 < Rows)
-        pair = hn::ConcatLowerLower(tag, load_first<Groups * 4>(tag, patches[row + 1] + at), pair);
+        pair = hn::ConcatLowerLower(
+            tag, load_first<Groups * 4>(tag, walk.patches[row + 1] + walk.at), pair);
     }
     ULNA_UNROLL
     for (int i = 0; i < 2 * Vectors; ++i) {
-      Word weights = Products::load_panel(panel + i * Groups / 2 * Products::panel_vector_bytes);
+      Word weights =
+          Products::load_panel(walk.panel + i * Groups / 2 * Products::panel_vector_bytes);
       if constexpr (Groups == 1) {
         weights = i % 2 == 0 ? hn::InterleaveLower(tag, weights, hn::Zero(tag))
                              : hn::InterleaveUpper(tag, weights, hn::Zero(tag));
       }
       ULNA_UNROLL
       for (int row = 0; row < Rows; row += 2) {
-        Word& sum = sums_[row + i % 2][i / 2];
+        Word& sum = sums[row + i % 2][i / 2];
         sum = Products::dot_matrices(sum, inputs[row / 2], weights);
       }
     }
