@@ -43,6 +43,7 @@ class Kernel:
     function: str  # A pattern for the name, without namespaces.
     landmark: str  # A pattern for an instruction that tells the loop from its neighbours.
     has_bar: bool = False
+    level: str = "neon"  # The lowest that has it.
 
 
 BYTES = "(Split)?ByteProducts"
@@ -51,6 +52,8 @@ STORE = r"str\s+[qd]\d+, \[x"
 KERNELS = [
     Kernel("GEMM, float32", r"Tile<FloatProducts, float, 6, 4,", "prfm", has_bar=True),
     Kernel("GEMM, int8", rf"Tile<{BYTES}, signed char, [46], 4,", "prfm", has_bar=True),
+    Kernel("GEMM, float16", r"Tile<Float16Products, float, 6, 4,", "prfm", level="neon_dot"),
+    Kernel("GEMM, bfloat16", r"Tile<Bfloat16Products, float, 6, 4,", "prfm", level="neon_i8mm"),
     Kernel("GEMM, int16 by int8", r"Tile<SplitShortProducts, short, 4, 4,", "prfm"),
     Kernel("Depthwise 3x3, float32", r"Slider<FloatProducts, float, 3, 1\b", STORE),
     Kernel("Depthwise 3x3, int8", rf"Slider<{INTEGERS}, signed char, 3, 1\b", STORE),
@@ -76,9 +79,8 @@ def functions(build: Path, level: str) -> dict[str, Code]:
     found: dict[str, Code] = {}
     for line in listing.splitlines():
         if heading := re.fullmatch(r"[0-9a-f]+ <(.*)>:", line):
-            code = found[
-                re.sub(r"ulna::cpu::\w+::(\(anonymous namespace\)::)?", "", heading[1])
-            ] = {}
+            name = re.sub(r"ulna::cpu::\w+::(\(anonymous namespace\)::)?", "", heading[1])
+            code = found[name] = {}
         elif instruction := re.match(r" +([0-9a-f]+):\s+(.*?)( <.*|\s*//.*)?$", line):
             code[int(instruction[1], 16)] = instruction[2]
     return found
@@ -167,6 +169,9 @@ def main() -> int:
     for kernel in KERNELS:
         cells = []
         for core in CORES:
+            if LEVELS.index(core.level) < LEVELS.index(kernel.level):
+                cells.append("-")
+                continue
             loop = hottest_loop(args.build, kernel, core)
             cycles = simulate(loop, core, "Total Cycles") / ITERATIONS
             bound = simulate(multiplies(loop), core, "Block RThroughput")

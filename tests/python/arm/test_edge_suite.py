@@ -88,5 +88,4 @@ def test_results_are_the_same(corpus, tmp_path, name, cpu):
                 np.testing.assert_array_equal(outputs[output], wanted, strict=True)
             else:
                 error = np.linalg.norm(outputs[output].astype(np.float64) - wanted)
-                print(f"{name} {cpu} {error / (np.linalg.norm(wanted) + 1e-30):.1e}")
                 assert error <= ROUNDING * np.linalg.norm(wanted), output
