@@ -56,12 +56,12 @@ std::optional<Affine> match_affine(const Rewriter& rewriter, Value value) {
   }
 }
 
-bool is_rectified(const Graph& graph, Value value) {
+bool is_rectified(const Graph& graph, Value value, const std::function<bool(const Node&)>& admits) {
   constexpr size_t most_values = 64;  // Joined tensors can share their parts without bound.
   std::vector<Value> sources = {value};
   for (size_t next = 0; next < sources.size(); ++next) {
     const Node* node = graph.producer(sources[next]);
-    if (node == nullptr || sources.size() > most_values) return false;
+    if (node == nullptr || sources.size() > most_values || (admits && !admits(*node))) return false;
     if (node->op.is<ops::Reshape, ops::Copy, ops::Concat, ops::Pool>()) {
       sources.insert(sources.end(), node->inputs.begin(), node->inputs.end());
       continue;

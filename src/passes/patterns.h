@@ -38,8 +38,10 @@ struct Affine {
 /// that keeps the tensor's shape.
 std::optional<Affine> match_affine(const Rewriter& rewriter, Value value);
 
-/// Whether the value comes from a ReLU, so that none of it is negative and much is likely zero.
-bool is_rectified(const Graph& graph, Value value);
+/// Whether the value comes from a ReLU, so that none of it is negative. If `admits` is set, it must
+/// hold for that node and all those between.
+bool is_rectified(const Graph& graph, Value value,
+                  const std::function<bool(const Node&)>& admits = {});
 
 /// The shape with ones in front, up to `rank` axes, as broadcasting sees it.
 inline Shape with_rank(Shape shape, int rank) {

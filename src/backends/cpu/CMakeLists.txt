@@ -33,6 +33,7 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   ulna_add_kernels(avx512_vnni HWY_AVX3 SOURCES ${integer_kernels} FLAGS ${avx512} -mavx512vnni)
   ulna_add_kernels(avx512_bf16 HWY_AVX3 SOURCES bfloat16_products.cpp table_kernel.cpp
                    FLAGS ${avx512} -mavx512bf16 -mavx512vbmi)
+  ulna_add_kernels(avx512_zen HWY_AVX3 SOURCES crossed_kernels.cpp FLAGS ${avx512})
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   set(dot -march=armv8.2-a+dotprod+fp16)
   ulna_add_kernels(neon HWY_NEON SOURCES ${all_kernels} FLAGS -mtune=cortex-a53)

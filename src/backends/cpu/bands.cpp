@@ -6,10 +6,7 @@ namespace ulna::cpu {
 namespace {
 
 ChainSchedule schedule_alone(const Layer& layer, const Chain& chain) {
-  const bool rows_are_uneven =
-      layer.rows % chain.tasks != 0 && layer.rows < int64_t{8} * chain.tasks;
-  const bool by_parts = layer.rows < chain.tasks || (layer.max_parts >= chain.tasks &&
-                                                     (layer.prefers_parts || rows_are_uneven));
+  const bool by_parts = chain.split == Split::parts || chain.split == Split::channels;
   const Range all = {0, layer.rows};
   ChainSchedule schedule{.rings = {{}}};
   for (int task = 0; task < chain.tasks; ++task) {

@@ -3,9 +3,11 @@
 #include <vector>
 
 #include "backends/cpu/dataflow.h"
-#include "ulna/backend.h"
 
 namespace ulna::cpu {
+
+/// How tasks share a layer: see Layer's `rows`, `max_parts` and `channel_parts`.
+enum class Split : uint8_t { none, rows, parts, channels };
 
 /// Consecutive layers that run as one parallel job. Each task takes a strip of rows through all of
 /// them, a band at a time, so that what passes between them stays in that core's cache.
@@ -13,8 +15,10 @@ namespace ulna::cpu {
 struct Chain {
   int first = 0;
   int last = 0;
-  int tasks = 1;      ///< More than there are threads, where some cores are slow.
-  int64_t bands = 1;  ///< In each strip.
+  int tasks = 1;
+  Split split = Split::none;  ///< Several layers share only their rows.      ///< More than there
+                              ///< are threads, where some cores are slow.
+  int64_t bands = 1;          ///< In each strip.
 
   /// Whether a later chain, or the caller, reads the layer's output, so that it must be kept whole.
   bool exports(const Dataflow::Vertex& vertex) const {
@@ -23,7 +27,6 @@ struct Chain {
 };
 
 /// Divides the layers into the chains with the lowest estimated time.
-std::vector<Chain> choose_chains(const Dataflow& flow, const Target& target,
-                                 const CompileOptions& options);
+std::vector<Chain> choose_chains(const Dataflow& flow, const Target& target, bool fuse);
 
 }  // namespace ulna::cpu

@@ -55,11 +55,12 @@ class CpuBackend final : public Backend {
   std::unique_ptr<Executable> compile(const Graph& graph,
                                       const CompileOptions& options) const override {
     Target target = target_;
+    target.threads = options.threads;
     if (options.precision == Precision::bfloat16)
       target.reduced_products = target.bfloat16_products;
     if (options.precision == Precision::float16) target.reduced_products = target.float16_products;
-    return make_executable(lower(rewrite_for_kernels(graph), target, options.optimize), target,
-                           options);
+    return make_executable(lower(rewrite_for_kernels(graph, target), target, options.optimize),
+                           target, options);
   }
 
  private:

@@ -30,6 +30,7 @@ struct Job {
   int tasks = 0;
   size_t scratch_offset = 0;
   size_t thread_step = 0;
+  bool by_channels = false;
 };
 
 /// An output that is a view, or that another output already holds.
@@ -56,7 +57,8 @@ struct CallList final : Executable {
     for (const Job& job : jobs) {
       if (is_long) buffers.checkpoint();
       const auto run_task = [&](int task, int thread) {
-        Call call{.thread = thread,
+        Call call{.by_channels = job.by_channels,
+                  .thread = thread,
                   .scratch = arena + job.scratch_offset + thread * job.thread_step,
                   .bases = bases};
         const size_t index = job.first_task + task;
@@ -108,7 +110,7 @@ class Assembler {
         planner_(options.planner),
         graph_(list.lowered.graph),
         flow_(list.lowered),
-        chains_(choose_chains(flow_, target, options)),
+        chains_(choose_chains(flow_, target, options.optimize)),
         owners_(graph_.value_count()) {}
 
   void assemble() {
@@ -186,9 +188,17 @@ class Assembler {
       if (const int block = block_of[home(value).owner.id]; block >= 0) blocks[block].last = step;
     };
     blocks.reserve(steps + flow_.vertices.size());
-    for (int step = 0; step < steps; ++step)
-      blocks.push_back(
-          {areas_[step].bytes * std::min(chains_[step].tasks, list_.threads), step, step});
+    // Memory that another core used last is slow to write, so each thread keeps one area
+    // throughout.
+    int threads = 1;
+    for (const Chain& chain : chains_)
+      threads = std::max(threads, std::min(chain.tasks, list_.threads));
+    if (threads > 1) {
+      thread_step_ = std::ranges::max_element(areas_, {}, &ArenaLayout::bytes)->bytes;
+      blocks.push_back({*thread_step_ * threads, 0, steps - 1});
+    } else {
+      for (int step = 0; step < steps; ++step) blocks.push_back({areas_[step].bytes, step, step});
+    }
     for (int step = 0; step < steps; ++step) {
       for (int position = chains_[step].first; position <= chains_[step].last; ++position) {
         const Dataflow::Vertex& vertex = flow_.vertices[position];
@@ -231,9 +241,11 @@ class Assembler {
   void add_job(size_t index) {
     const Chain& chain = chains_[index];
     const ArenaLayout& area = areas_[index];
-    const size_t area_offset = arena_.offsets[index];
-    list_.jobs.push_back(
-        {list_.task_starts.size() - 1, chain.tasks, area_offset + area.offsets.back(), area.bytes});
+    const size_t area_offset = arena_.offsets[thread_step_ ? 0 : index];
+    const size_t thread_step = thread_step_.value_or(0);
+    list_.jobs.push_back({list_.task_starts.size() - 1, chain.tasks,
+                          area_offset + area.offsets.back(), thread_step,
+                          chain.split == Split::channels});
     for (const std::vector<Slice>& slices : schedules_[index].tasks) {
       std::vector<Slice> band_starts(chain.last - chain.first + 1, {.band = -1});
       const auto locate = [&](int producer, Value value, int64_t rows) {
@@ -243,8 +255,8 @@ class Assembler {
         const Ring& ring = schedules_[index].rings[member];
         const size_t row_bytes = flow_.vertices[producer].row_bytes();
         const size_t top = area_offset + area.offsets[member];
-        if (ring.carries_rows) return Address{arena_base, top, area.bytes, row_bytes, ring.rows};
-        return Address{arena_base, top - band_starts[member].rows.begin * row_bytes, area.bytes,
+        if (ring.carries_rows) return Address{arena_base, top, thread_step, row_bytes, ring.rows};
+        return Address{arena_base, top - band_starts[member].rows.begin * row_bytes, thread_step,
                        row_bytes};
       };
       for (const Slice& slice : slices) {
@@ -273,6 +285,7 @@ class Assembler {
   std::vector<ChainSchedule> schedules_;  // These two are by chain.
   std::vector<ArenaLayout> areas_;
   ArenaLayout arena_;
+  std::optional<size_t> thread_step_;           // Set if the chains share their threads' areas.
   std::vector<std::optional<Address>> owners_;  // By value id.
 };
 

@@ -37,6 +37,9 @@ ULNA_DECLARE_KERNELS(avx2_vnni)
 ULNA_DECLARE_KERNELS(avx512)
 ULNA_DECLARE_KERNELS(avx512_vnni)
 ULNA_DECLARE_KERNELS(avx512_bf16)
+namespace avx512_zen {
+extern const CrossedKernels crossed_kernels;
+}
 #else
 ULNA_DECLARE_KERNELS(neon)
 ULNA_DECLARE_KERNELS(neon_dot)
@@ -66,6 +69,9 @@ std::vector<Target> supported_targets() {
     newest.look_up = avx512_bf16::table_kernel;
     newest.bfloat16_products = &avx512_bf16::bfloat16_products;
     targets.push_back(newest);
+    newest.isa = "avx512_zen";
+    newest.crossed = &avx512_zen::crossed_kernels;
+    if (__builtin_cpu_is("amd")) targets.push_back(newest);
   }
   return targets;
 #undef ULNA_HAS

@@ -10,6 +10,7 @@
 namespace ulna::cpu {
 
 struct CellKernels;
+struct CrossedKernels;
 
 /// The machine that layers are compiled for.
 struct Target : Topology {
@@ -26,6 +27,8 @@ struct Target : Topology {
   const ProductKernels* float16_products = nullptr;
   /// Whichever of them the user allows for float weights.
   const ProductKernels* reduced_products = nullptr;
+  const CrossedKernels* crossed = nullptr;  ///< Null where it gains nothing.
+  int threads = 1;
 
   int64_t lanes() const { return vectors->lanes; }
   const ProductKernels& products(Storage input) const {

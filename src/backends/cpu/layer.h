@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "core/integers.h"
+#include "ulna/ops/elementwise.h"
 #include "ulna/profiler.h"
 
 namespace ulna::cpu {
@@ -58,6 +59,7 @@ struct Call {
   Range rows;
   int part = 0;
   int parts = 1;
+  bool by_channels = false;  ///< Whether the parts are of `Layer::channel_parts`.
   int thread = 0;
   std::byte* scratch = nullptr;
   const Address* inputs = nullptr;
@@ -97,6 +99,10 @@ class Layer {
   /// rise.
   virtual Range needs(Range output_rows) const { return output_rows; }
 
+  /// Offers a function to apply to the float results while they are in the cache. Returns whether
+  /// the layer now does.
+  virtual bool absorb(const ops::Unary& /*activation*/) { return false; }
+
   /// Sets `bytes` of scratch memory aside, and returns their offset in it.
   size_t reserve_scratch(size_t bytes) {
     const size_t offset = scratch_bytes;
@@ -112,9 +118,10 @@ class Layer {
   size_t scratch_bytes = 0;
   size_t weight_bytes = 0;  ///< What every call reads, whatever its rows.
   double cycles = 0;        ///< A rough estimate, for scheduling.
-  /// Into how many parts threads may divide each row, and whether that beats dividing the rows.
+  /// Into how many parts threads may divide each row, or else the output channels and their
+  /// weights.
   int64_t max_parts = 1;
-  bool prefers_parts = false;
+  int64_t channel_parts = 1;
   /// It may throw Error, so it runs in one piece on the calling thread.
   bool may_fail = false;
 };

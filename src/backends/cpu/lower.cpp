@@ -20,8 +20,10 @@ struct Maker {
 constexpr std::array makers = {
     Maker{ops::Conv::name, make_depthwise},
     Maker{ops::Conv::name, make_winograd},
+
     Maker{ops::Conv::name, make_dense},
     Maker{ops::MatMul::name, make_packed_matmul},
+
     Maker{ops::MatMul::name, make_dense},
     Maker{ops::MatMul::name, make_matmul},
     Maker{ops::Unary::name, make_unary},
@@ -37,6 +39,7 @@ constexpr std::array makers = {
     Maker{ops::Softmax::name, make_softmax},
     Maker{ops::Normalize::name, make_normalize},
     Maker{ops::Attention::name, make_attention},
+    Maker{ops::Copy::name, make_weave},
     Maker{ops::Copy::name, make_copy},
     Maker{ops::Concat::name, make_concat},
     Maker{ops::Gather::name, make_gather},
@@ -66,6 +69,25 @@ class Lowering {
  public:
   Lowering(const Graph& graph, const Target& target)
       : graph_(graph), target_(target), uses_(graph.count_uses()) {}
+
+  /// Hands the function that `later` computes, if that is all it does, to the only layer that it
+  /// reads.
+  bool absorb_activation(Layer& layer, const Layer& later) const {
+    if (later.outputs.size() != 1 || later.inputs.size() != 1 ||
+        later.inputs[0].value != layer.outputs[0])
+      return false;
+    const Node& node = *graph_.producer(later.outputs[0]);
+    const auto* unary = node.op.as<ops::Unary>();
+    const TensorType& type = graph_.type(layer.outputs[0]);
+    if (!unary || node.inputs[0] != layer.outputs[0] || uses_[node.inputs[0].id] != 1 ||
+        type != later.step.output || !has_unary_kernel(*unary, type) || layer.step.integer ||
+        !layer.absorb(*unary)) {
+      return false;
+    }
+    layer.outputs = later.outputs;
+    layer.cycles += later.cycles;
+    return true;
+  }
 
   /// The layer that ends in `last`.
   LayerPtr layer_for(const Node& last, bool fuse) const {
@@ -223,6 +245,9 @@ LoweredGraph lower(Graph graph, const Target& target, bool fuse) {
       continue;
     if (LayerPtr layer = lowering.layer_for(node, fuse)) {
       for (const Operand& input : layer->inputs) is_read[input.value.id] = true;
+      if (fuse && !lowered.layers.empty() &&
+          lowering.absorb_activation(*layer, *lowered.layers.back()))
+        lowered.layers.pop_back();
       lowered.layers.push_back(std::move(layer));
     } else {
       is_read[node.inputs[0].id] = true;

@@ -108,9 +108,10 @@ TEST(MixedCores, ThreadsHaveSpareTasksToClaimAndGiveTheSameBits) {
   for (const bool is_mixed : {false, true}) {
     cpu::Target target = cpu::choose_target();
     target.has_mixed_cores = is_mixed;
-    cpu::LoweredGraph lowered = lower(cpu::rewrite_for_kernels(d.graph()), target, true);
+    target.threads = options.threads;
+    cpu::LoweredGraph lowered = lower(cpu::rewrite_for_kernels(d.graph(), target), target, true);
     int most_tasks = 0;
-    for (const cpu::Chain& chain : choose_chains(cpu::Dataflow(lowered), target, options))
+    for (const cpu::Chain& chain : choose_chains(cpu::Dataflow(lowered), target, true))
       most_tasks = std::max(most_tasks, chain.tasks);
     EXPECT_EQ(most_tasks, is_mixed ? 6 : 2);
 

@@ -129,6 +129,23 @@ HWY_NOINLINE void transpose_as(const Runs runs) {
   }
 }
 
+template <class T>
+HWY_NOINLINE void weave_as(const Runs runs, const std::byte* second) {
+  const auto distance = static_cast<ptrdiff_t>(reinterpret_cast<uintptr_t>(second) -
+                                               reinterpret_cast<uintptr_t>(runs.from));
+  for (int64_t i = 0; i < runs.count; ++i)
+    interleave<T, 2>(
+        {runs.to + i * runs.to_step, 0, runs.from + i * runs.from_step, distance, 2, runs.bytes});
+}
+
+inline void weave(const Runs& runs, const std::byte* second, size_t size) {
+  switch (size) {
+    case 1: return weave_as<uint8_t>(runs, second);
+    case 2: return weave_as<uint16_t>(runs, second);
+    default: return weave_as<uint32_t>(runs, second);
+  }
+}
+
 inline void transpose(const Runs& runs, size_t size) {
   switch (size) {
     case 1: return transpose_as<uint8_t>(runs);

@@ -139,10 +139,15 @@ class Slider {
 
   /// Adds column x, which is kernel column `tap` of the next output.
   HWY_INLINE void feed(int64_t x, int tap) {
+    const bool is_inside = static_cast<uint64_t>(x) < static_cast<uint64_t>(width_);
+    if (group == 1 && Kernel > 3 && HWY_UNLIKELY(!is_inside)) {  // Float padding adds nothing.
+      if (tap % Stride == 0) sums_[tap / Stride][0] = S::bias(parameters_, 0);
+      return;
+    }
     typename S::Inputs taps[words * group + reach - Kernel];
     ULNA_UNROLL
     for (auto& one : taps) one = padding_;
-    if (HWY_LIKELY(static_cast<uint64_t>(x) < static_cast<uint64_t>(width_))) {
+    if (HWY_LIKELY(is_inside)) {
       ULNA_UNROLL
       for (int y = 0; y < reach; ++y) taps[y] = S::read(rows_[y] + x * channels_);
     }

@@ -9,11 +9,17 @@ HWY_INLINE Floats scale_negatives(Floats x, Floats factor) {
   return hn::IfThenElse(x < splat(0), x * factor, x);
 }
 
-inline void unary(const ops::Unary& op, const float* input, float* output, int64_t total) {
+inline void unary(const ops::Unary& op, const Runs& arguments) {
+  const Runs runs = arguments;
   const auto map = [&](auto function) ULNA_INLINE_LAMBDA {
-    for_each_step<lanes>(total, [&](int64_t at, auto count) ULNA_INLINE_LAMBDA {
-      store(function(load(floats, input + at, count)), floats, output + at, count);
-    });
+    for (int64_t run = 0; run < runs.count; ++run) {
+      const auto* const input = as<float>(runs.from + run * runs.from_step);
+      auto* const output = as<float>(runs.to + run * runs.to_step);
+      for_each_step<lanes>(
+          static_cast<int64_t>(runs.bytes / 4), [&](int64_t at, auto count) ULNA_INLINE_LAMBDA {
+            store(function(load(floats, input + at, count)), floats, output + at, count);
+          });
+    }
   };
   const Floats alpha = splat(op.alpha);
   const Floats beta = splat(op.beta);

@@ -87,14 +87,12 @@ inline constexpr int64_t marks_per_word = 64;
 inline constexpr int fewest_sparse_vectors = 4;
 inline constexpr int most_sparse_vectors = 12;
 
-/// A float Gemm over neighbouring panels, all but the last of full width, that skips the inputs
-/// that are zero.
-struct SparseGemm : Gemm {
-  /// [run][word][pixel], with a bit set for each input that is not zero.
-  const uint64_t* marks = nullptr;
-  float* sums = nullptr;   ///< Room for `most_sparse_vectors` for each pixel.
-  int64_t slab_bytes = 0;  ///< How many weights L1 can keep.
-  bool streams = false;    ///< Whether to fetch weights ahead, and at last from `upcoming` if set.
+/// A float Gemm that keeps a slab of the weights in L1 while all the pixels pass over it.
+struct SlabGemm : Gemm {
+  const std::byte* prepared = nullptr;  ///< What its kernels made of the patches beforehand.
+  float* sums = nullptr;                ///< Room for its vectors for each pixel.
+  int64_t slab_bytes = 0;               ///< How many weights L1 can keep.
+  bool streams = false;  ///< Whether to fetch weights ahead, and at last from `upcoming` if set.
 };
 
 /// Depthwise kernels work on spans of `group` vectors of channels. The parameters of a span are its
@@ -150,18 +148,20 @@ struct ProductKernels {
   /// The weights of these two are 4 / group bytes wide. Bytes may leave them to the shorts.
   void (*sliding_depthwise)(const SlidingDepthwise&) = nullptr;
   void (*flat_depthwise)(const FlatDepthwise&) = nullptr;
-  /// These two are null where skipping zeros never pays. The first writes SparseGemm::marks, and
-  /// returns how many are set.
+  /// These two are null where skipping zeros never pays. The first prepares [run][word][pixel],
+  /// with a bit set for each input that is not zero, and counts those. The second takes
+  /// neighbouring panels, all but the last of full width.
   int64_t (*mark_nonzeros)(const Patches&, uint64_t* marks) = nullptr;
-  void (*sparse_gemm)(const SparseGemm&) = nullptr;
+  void (*sparse_gemm)(const SlabGemm&) = nullptr;
   /// For an arithmetic of 16-bit floats: makes its inputs and weights from float32.
   void (*round_floats)(const std::byte* input, std::byte* output, int64_t count) = nullptr;
 };
 
-/// Winograd's F(size, 3): a tile of `size` by `size` outputs from (size + 2)^2 products, each of
+/// A tile of Winograd's method: `size` by `size` outputs from `side` by `side` products, each of
 /// which is a position. The transforms work on one tile, with channels in the lanes.
 struct WinogradTile {
-  int size = 0;  ///< 2 or 4.
+  int size = 0;  ///< 2 or 4 for a 3x3 kernel, and 2 for a 5x5 one.
+  int side = 0;
   int64_t channels = 0;
   std::byte* positions = nullptr;  ///< Whole vectors of channels.
   ptrdiff_t position_step = 0;
@@ -182,7 +182,7 @@ struct WinogradOutput {
 /// For floats; or, with tiles of four, from Bytes less `middle_byte` and int16 weights of up to 255
 /// to int16, and from int32 to at most a panel of Bytes. Those sums must stay under 2^25.
 struct WinogradKernels {
-  /// The nine taps are `tap_step` apart.
+  /// The taps are `tap_step` apart.
   void (*weights)(const std::byte* taps, ptrdiff_t tap_step, const WinogradTile&) = nullptr;
   void (*input)(const std::byte* const* pixels, const WinogradTile&) = nullptr;
   void (*output)(const WinogradTile&, const WinogradOutput&) = nullptr;
@@ -302,7 +302,7 @@ using LookUp = void (*)(const std::byte* table, const std::byte* input, std::byt
 struct VectorKernels {
   int lanes = 0;  ///< Of 32 bits.
 
-  void (*unary)(const ops::Unary&, const float* input, float* output, int64_t count) = nullptr;
+  void (*unary)(const ops::Unary&, const Runs& floats) = nullptr;
   /// Arithmetic within one storage. Comparisons take floats, and store Storage::bytes of 0 and 1.
   /// Storage::ints takes add, sub and mul, which wrap.
   void (*binary)(ops::BinaryFn, const Map&) = nullptr;
@@ -350,6 +350,9 @@ struct VectorKernels {
                            const Encoding&, int64_t count) = nullptr;
 
   void (*copy)(const Runs&) = nullptr;
+  /// Writes the elements of each run and of the one as far into `second` in turn. Elements have
+  /// `size` bytes, up to 4, and runs are at least a vector long.
+  void (*weave)(const Runs&, const std::byte* second, size_t size) = nullptr;
   /// Takes each run from its own index times `from_step`. Returns false at one not below `limit`.
   bool (*gather)(const Runs&, const void* indices, bool wide_indices, int64_t limit) = nullptr;
   /// Element j of source run i goes to element i of destination run j. Elements have `size` bytes:

@@ -45,13 +45,13 @@ inline int64_t mark_nonzeros(const Patches& patches, uint64_t* marks) {
 template <int Vectors>
 class SparseTile {
  public:
-  static HWY_NOINLINE void run(const SparseGemm& job) {
+  static HWY_NOINLINE void run(const SlabGemm& job) {
     const int64_t length = job.patches.run_length;
     const int64_t depth = job.patches.run_count * length;
     const int64_t most = Vectors * vector_bytes * marks_per_word > job.slab_bytes
                              ? marks_per_word / 2
                              : marks_per_word;
-    Slab slab{.marks = job.marks};
+    Slab slab{.marks = as<uint64_t>(job.prepared)};
     for (int64_t run = 0; run < job.patches.run_count; ++run) {
       for (int64_t at = 0; at < length; at += most) {
         slab.row = run * length + at;
@@ -82,7 +82,7 @@ class SparseTile {
   };
 
   template <bool Last>
-  static HWY_INLINE void pass(const SparseGemm& job, const Slab slab) {
+  static HWY_INLINE void pass(const SlabGemm& job, const Slab slab) {
     const int64_t pixels = job.patches.pixels;
     const ptrdiff_t panel_bytes =
         job.patches.run_count * job.patches.run_length * panel_vectors * vector_bytes;
@@ -115,7 +115,7 @@ class SparseTile {
       accumulate(as<float>(patch + slab.input), slab.marks[pixel] >> slab.first_mark & wanted,
                  weights, sums);
       if constexpr (Last) {
-        finish(job, encoder, pixel, sums);
+        encoder.store_sums<Vectors>(sums, job, pixel);
       } else {
         ULNA_UNROLL
         for (int v = 0; v < Vectors; ++v, kept += lanes) store(sums[v], floats, kept);
@@ -136,25 +136,10 @@ class SparseTile {
       }
     }
   }
-
-  static HWY_INLINE void finish(const Gemm& job, const Encoder<float>& encoder, int64_t pixel,
-                                Floats* sums) {
-    if (job.addend != nullptr) {
-      const auto* addend = as<float>(job.addend + pixel * job.addend_step);
-      const auto add = [&](auto count) ULNA_INLINE_LAMBDA {
-        ULNA_UNROLL
-        for (int v = 0; v < Vectors; ++v)
-          sums[v] = sums[v] + load(floats, addend + v * lanes, count - v * lanes);
-      };
-      job.addend_channels >= Vectors* lanes ? add(Whole{}) : add(job.addend_channels);
-    }
-    encoder.store_bounded<Vectors, true>(sums, as<float>(job.output + pixel * job.output_step),
-                                         job.channels);
-  }
 };
 
 template <int Vectors = most_sparse_vectors>
-void sparse_gemm(const SparseGemm& job) {
+void sparse_gemm(const SlabGemm& job) {
   if constexpr (Vectors > fewest_sparse_vectors) {
     if (job.channels <= (Vectors - 1) * lanes) return sparse_gemm<Vectors - 1>(job);
   }

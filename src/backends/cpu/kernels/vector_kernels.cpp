@@ -38,6 +38,7 @@ extern constexpr VectorKernels vector_kernels = {
     .interpolate_pixels = interpolate_pixels,
     .interpolate_rows = interpolate_rows,
     .copy = copy,
+    .weave = weave,
     .gather = gather,
     .transpose = transpose,
     .float_winograd = {winograd_weights, winograd_input, winograd_output},

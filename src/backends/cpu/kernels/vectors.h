@@ -219,6 +219,22 @@ class Encoder {
     }
   }
 
+  /// Adds a float job's addend to one pixel's sums, which reach into the last vector, and stores
+  /// them.
+  template <int Vectors>
+  HWY_INLINE void store_sums(Floats* sums, const Gemm& job, int64_t pixel) const {
+    if (job.addend != nullptr) {
+      const auto* addend = as<float>(job.addend + pixel * job.addend_step);
+      const auto add = [&](auto count) ULNA_INLINE_LAMBDA {
+        ULNA_UNROLL
+        for (int v = 0; v < Vectors; ++v)
+          sums[v] = sums[v] + load(floats, addend + v * lanes, count - v * lanes);
+      };
+      job.addend_channels >= Vectors* lanes ? add(Whole{}) : add(job.addend_channels);
+    }
+    store_bounded<Vectors, true>(sums, as<T>(job.output + pixel * job.output_step), job.channels);
+  }
+
   /// Stores the first `count` of a quad of any values.
   template <class Count>
   HWY_INLINE void store_quad(const Floats* values, T* to, Count count) const {

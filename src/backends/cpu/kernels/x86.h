@@ -79,6 +79,30 @@ HWY_INLINE Shorts to_bfloat16(Floats a, Floats b) {
 }
 #endif
 
+#if HWY_TARGET == HWY_AVX3
+/// Instructions that stay in the order written, for a loop that has no register to spare.
+namespace in_order {
+HWY_INLINE Floats load(const float* from) {
+  Floats x;
+  asm volatile("vmovups %1, %0" : "=v"(x.raw) : "m"(*reinterpret_cast<const __m512_u*>(from)));
+  return x;
+}
+HWY_INLINE Floats splat(const float* from) {
+  Floats x;
+  asm volatile("vbroadcastss %1, %0" : "=v"(x.raw) : "m"(*from));
+  return x;
+}
+HWY_INLINE Floats add(Floats a, Floats b) {
+  Floats x;
+  asm volatile("vaddps %2, %1, %0" : "=v"(x.raw) : "v"(a.raw), "v"(b.raw));
+  return x;
+}
+HWY_INLINE void mul_add(Floats& sum, Floats a, Floats b) {
+  asm volatile("vfmadd231ps %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
+}
+}  // namespace in_order
+#endif
+
 /// Marks a sum as finished. GCC 12 otherwise moves the casts that follow into the loop, and spills.
 template <class Vector>
 HWY_INLINE void end_of_loop(Vector& sum) {

@@ -6,27 +6,9 @@
 #include "backends/cpu/layers/layers.h"
 
 #include "backends/cpu/layers/storage.h"
-#include "passes/patterns.h"
 
 namespace ulna::cpu {
 namespace {
-
-Convolution describe(const Site& site) {
-  const Shape& input = site.input_type(0).shape;
-  const Shape& weights = site.input_type(1).shape;
-  const Shape& output = site.output_type().shape;
-  Convolution conv;
-  if (const auto* op = site.node.op.as<ops::Conv>()) {
-    conv = {Geometry::of(input, output, weights[1], weights[2], op->window), op->groups};
-    if (!conv.geometry.y.is_pointwise() || !conv.geometry.x.is_pointwise()) return conv;
-  } else {
-    conv.weights_transposed = !site.op<ops::MatMul>().transpose_b;
-  }
-  const int64_t rows = row_count(output);
-  const int64_t width = output.product() / output.back() / rows;
-  conv.geometry = {1, {rows, rows}, {width, width}, input.back(), output.back()};
-  return conv;
-}
 
 bool addend_is_dense(const Site& site) {
   return !site.addend || site.graph.type(*site.addend).shape == site.output_type().shape;
@@ -76,12 +58,15 @@ class Dense final : public Layer {
     const int64_t pixels = rows * ceil_div(g.x.output, conv.bundle);
     cycles = product_.cycles_per_pixel() * static_cast<double>(pixels * conv.groups) +
              static_cast<double>(weight_bytes) / 32;
-    const int64_t panels = conv.groups * product_.panel_count();
-    prefers_parts = panels > 1 && conv.bundle == 1 &&
-                    weight_bytes > 2 * (site.input_type(0).bytes() + site.output_type().bytes());
-    max_parts = prefers_parts ? panels : g.x.output / conv.bundle;
+    max_parts = g.x.output / conv.bundle;
+    if (conv.bundle == 1) channel_parts = conv.groups * product_.panel_count();
     step.kernel = product_.kernel_name();
     step.multiply_adds = rows * g.x.output * site.input_type(1).elements();
+  }
+
+  bool absorb(const ops::Unary& activation) override {
+    for (Product::Terms& terms : terms_) terms.activation = activation;
+    return true;
   }
 
   Range needs(Range output_rows) const override { return conv_.geometry.needs(output_rows); }
@@ -110,6 +95,7 @@ class Dense final : public Layer {
       terms_.push_back(
           product_.arrange(terms, group * conv_.group_outputs(), conv_.group_outputs()));
     }
+    terms_.front().balance = weights_->balance.get();
     reserve_scratch(product_.scratch_bytes(terms_.front()));
   }
 
@@ -173,6 +159,8 @@ class Dense final : public Layer {
       }
     };
     std::byte* const staged = call.scratch + staging_offset_;
+    if (size == 4 && product_.run_length() % product_.group() != 0)
+      fill(staged + wanted.size() * staged_row_bytes_, 1, size, 0);
     if (!is_padded_) {
       const std::byte* first = call.input(0, first_input_row + wanted.begin);
       const auto spread = static_cast<ptrdiff_t>((wanted.size() - 1) * row_length * stored_size_);
@@ -218,7 +206,7 @@ class Dense final : public Layer {
     const int64_t bundles = conv_.bundle == 1 ? x.output : job.patches.width;
     if (bundles * conv_.bundle == x.output) {
       multiply_pixels(call, job,
-                      prefers_parts ? Range{0, count * bundles} : call.my_part(count * bundles));
+                      call.by_channels ? Range{0, count * bundles} : call.my_part(count * bundles));
       return;
     }
     for (int64_t y = 0; y < count; ++y) {
@@ -243,7 +231,7 @@ class Dense final : public Layer {
     advance(job, pixels.begin * conv_.bundle);
     const int64_t per_group = product_.panel_count();
     Range panels = {0, conv_.groups * per_group};
-    if (prefers_parts) panels = call.my_part(panels.end);
+    if (call.by_channels) panels = call.my_part(panels.end);
     for (int64_t group = 0;; ++group) {
       const Range own = {std::max<int64_t>(panels.begin - group * per_group, 0),
                          std::min(panels.end - group * per_group, per_group)};
@@ -281,15 +269,19 @@ class Dense final : public Layer {
 }  // namespace
 
 LayerPtr make_dense(const Site& site) {
-  const bool is_matrix = site.node.op.is<ops::Conv>() || site.input_type(1).rank() == 2;
-  if (!is_matrix || !site.graph.constant(site.node.inputs[1])) return nullptr;
+  if (!has_constant_matrix(site)) return nullptr;
   const Storage storage = storage_of(site.input_type(0)).value();
-  Convolution conv = describe(site);
+  Convolution conv = describe_convolution(site);
   conv.hints.has_zeros =
-      storage == Storage::floats && passes::is_rectified(site.graph, site.node.inputs[0]);
-  conv.hints.may_pair =
-      site.output_type().dtype == site.input_type(0).dtype && addend_is_dense(site) &&
-      site.output_type().shape.back() < 2 * site.target.lanes() && surely_fits_32_bits(site);
+      storage == Storage::floats && has_many_zeros(site.graph, site.node.inputs[0]);
+  // A matrix may meet any number of rows in other plans, which should share its packed weights.
+  constexpr int64_t fewest_crossed_pixels = 12;
+  conv.hints.may_cross =
+      site.node.op.is<ops::MatMul>() ||
+      conv.geometry.output_rows() * conv.geometry.x.output >= fewest_crossed_pixels;
+  conv.hints.may_pair = site.output_type().dtype == site.input_type(0).dtype &&
+                        addend_is_dense(site) && conv.group_outputs() < 2 * site.target.lanes() &&
+                        (conv.groups == 1 || !site.addend) && surely_fits_32_bits(site);
   conv.bundle = choose_bundle(conv, site, storage);
   return std::make_unique<Dense>(site, conv, storage);
 }

@@ -5,6 +5,7 @@
 #include "backends/cpu/layers/storage.h"
 #include "core/memory.h"
 #include "core/text.h"
+#include "passes/patterns.h"
 
 namespace ulna::cpu {
 namespace {
@@ -83,6 +84,36 @@ PackedWeights pack(Tensor weights, const Convolution& conv, const Product& produ
 
 }  // namespace
 
+bool has_many_zeros(const Graph& graph, Value value) {
+  return passes::is_rectified(graph, value, [&](const Node& node) {
+    if (!node.op.is<ops::Unary>()) return !node.op.is<ops::Pool>();
+    const Node* sum = graph.producer(node.inputs[0]);
+    return !sum || !sum->op.is<ops::Binary>() || graph.constant(sum->inputs[1]);
+  });
+}
+
+bool has_constant_matrix(const Site& site) {
+  const bool is_matrix = site.node.op.is<ops::Conv>() || site.input_type(1).rank() == 2;
+  return is_matrix && site.graph.constant(site.node.inputs[1]);
+}
+
+Convolution describe_convolution(const Site& site) {
+  const Shape& input = site.input_type(0).shape;
+  const Shape& weights = site.input_type(1).shape;
+  const Shape& output = site.output_type().shape;
+  Convolution conv;
+  if (const auto* op = site.node.op.as<ops::Conv>()) {
+    conv = {Geometry::of(input, output, weights[1], weights[2], op->window), op->groups};
+    if (!conv.geometry.y.is_pointwise() || !conv.geometry.x.is_pointwise()) return conv;
+  } else {
+    conv.weights_transposed = !site.op<ops::MatMul>().transpose_b;
+  }
+  const int64_t rows = row_count(output);
+  const int64_t width = output.product() / output.back() / rows;
+  conv.geometry = {1, {rows, rows}, {width, width}, input.back(), output.back()};
+  return conv;
+}
+
 Product Convolution::product(const Target& target, Storage input) const {
   const int64_t runs = geometry.y.kernel * (has_row_runs() ? 1 : geometry.x.kernel);
   const int64_t run_length = has_row_runs() ? bundle_width() * geometry.channels : group_inputs();
@@ -91,8 +122,10 @@ Product Convolution::product(const Target& target, Storage input) const {
           runs,
           run_length,
           bundle * group_outputs(),
-          {.may_pair = hints.may_pair && has_row_runs() && bundle == 1,
-           .has_zeros = hints.has_zeros && bundle == 1}};
+          {.may_pair = hints.may_pair && bundle == 1,
+           .may_overread = has_row_runs() && geometry.x.kernel > 1,
+           .has_zeros = hints.has_zeros && bundle == 1,
+           .may_cross = hints.may_cross && bundle == 1 && groups == 1}};
 }
 
 std::shared_ptr<const PackedWeights> packed_weights(const Constant& weights,
@@ -102,8 +135,12 @@ std::shared_ptr<const PackedWeights> packed_weights(const Constant& weights,
       format("cpu panels {} {} {} {} {} {} {} {} {}", target.isa, product.kernel_name(),
              product.input_size(), product.group(), conv.groups, product.run_length(), conv.bundle,
              conv.geometry.x.stride, conv.weights_transposed);
-  return weights.derive<PackedWeights>(
-      key, [&] { return pack(weights.value(), conv, product, target); });
+  return weights.derive<PackedWeights>(key, [&] {
+    PackedWeights packed = pack(weights.value(), conv, product, target);
+    if (product.crosses())
+      packed.balance = std::make_shared<Balance>(target, product, packed.panels.get());
+    return packed;
+  });
 }
 
 }  // namespace ulna::cpu

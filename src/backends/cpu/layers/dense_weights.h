@@ -24,9 +24,17 @@ struct Convolution {
   Product product(const Target& target, Storage input) const;
 };
 
+/// Whether about half of the value is likely zero. Pooling and residual sums leave fewer.
+bool has_many_zeros(const Graph& graph, Value value);
+
+/// These two take a Conv or a MatMul.
+bool has_constant_matrix(const Site& site);
+Convolution describe_convolution(const Site& site);
+
 struct PackedWeights {
   std::shared_ptr<std::byte> panels;  ///< Group after group.
   std::vector<WeightSums> sums;
+  std::shared_ptr<const Balance> balance;  ///< Only for a crossed product.
 };
 
 /// Packs them once for all the plans that want the same layout.

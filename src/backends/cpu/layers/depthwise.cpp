@@ -87,10 +87,16 @@ class Depthwise : public Layer {
  public:
   Range needs(Range output_rows) const override { return geometry_.needs(output_rows); }
 
+  bool absorb(const ops::Unary& activation) override {
+    activation_ = activation;
+    return true;
+  }
+
  protected:
   Depthwise(const Problem& problem, double cycles_per_pixel)
       : geometry_(problem.geometry),
         kernels_(problem.kernels),
+        vector_kernels_(problem.site.target.vectors),
         size_(size_of(problem.site.input_type(0).dtype)),
         zero_point_(problem.site.input_type(0).quantization.zero_point()),
         encoding_(encoding_of(problem.site.output_type(), problem.site.low, problem.site.high)) {
@@ -112,6 +118,8 @@ class Depthwise : public Layer {
     geometry_.for_each_image(call.rows, [&](int64_t first_input_row, Range image_rows) {
       for (Range left = image_rows; !left.empty();) {
         const int64_t done = body(first_input_row, left);
+        if (activation_)
+          vector_kernels_->unary(*activation_, {row.output, 0, row.output, 0, 1, done * row_bytes});
         left.begin += done;
         row.output += done * row_bytes;
         if (row.addend != nullptr) row.addend += done * row_bytes;
@@ -121,6 +129,8 @@ class Depthwise : public Layer {
 
   Geometry geometry_;
   const ProductKernels* kernels_;
+  const VectorKernels* vector_kernels_;
+  std::optional<ops::Unary> activation_;
   size_t size_;
   int32_t zero_point_;
   Encoding encoding_;
@@ -228,7 +238,6 @@ class Flat final : public Depthwise {
 
   explicit Flat(const Problem& problem)
       : Depthwise(problem, estimate(problem)),
-        vector_kernels_(problem.site.target.vectors),
         pixel_bytes_(static_cast<ptrdiff_t>(geometry_.channels * size_)),
         phase_width_(ceil_div(geometry_.x.padded(), geometry_.x.stride)),
         slot_bytes_(round_up<size_t>(geometry_.x.stride * phase_width_ * pixel_bytes_, 64)) {
@@ -313,7 +322,6 @@ class Flat final : public Depthwise {
     }
   }
 
-  const VectorKernels* vector_kernels_;
   ptrdiff_t pixel_bytes_;
   int64_t phase_width_;
   size_t slot_bytes_;

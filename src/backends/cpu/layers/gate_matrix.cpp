@@ -8,6 +8,7 @@
 #include "core/memory.h"
 #include "core/text.h"
 #include "ops/elements.h"
+#include "runtime/thread_pool.h"
 
 namespace ulna::cpu {
 
@@ -71,6 +72,13 @@ GateMatrix::GateMatrix(const Target& target, Layer& layer, const Constant& weigh
   }
   if (widens) widened_ = layer.reserve_scratch(rows.most * job_.patches.pixel_step);
   product_scratch_ = layer.reserve_scratch(product_.scratch_bytes(terms_));
+  // Each step waits for all the threads, so each must have a few microseconds of weights to read.
+  constexpr size_t least_share = 256 << 10;
+  if (product_.scratch_bytes(terms_) == 0) {
+    const auto shares = static_cast<int64_t>(product_.packed_bytes() / least_share);
+    tasks_ = static_cast<int>(
+        std::clamp<int64_t>(std::min(shares, product_.panel_count()), 1, target.threads));
+  }
   layer.weight_bytes += product_.packed_bytes();
   layer.cycles += product_.cycles_per_pixel();
   layer.step.multiply_adds += layout.gates.size() * layout.units * product_.run_length();
@@ -121,10 +129,13 @@ void GateMatrix::multiply_stored(const std::byte* rows, std::byte* results,
     product_.multiply(job, terms_, {0, panels}, scratch);
     return;
   }
-  for (int64_t taken = 0; taken < panels; ++taken) {
-    const int64_t panel = pass.backwards ? panels - 1 - taken : taken;
-    product_.multiply(job, terms_, {panel, panel + 1}, scratch);
-  }
+  parallel_for(tasks_, tasks_, [&](int task, int /*thread*/) {
+    const Range own = Range{0, panels}.share(task, tasks_);
+    for (int64_t taken = 0; taken < own.size(); ++taken) {
+      const int64_t panel = pass.backwards ? own.end - 1 - taken : own.begin + taken;
+      product_.multiply(job, terms_, {panel, panel + 1}, scratch);
+    }
+  });
 }
 
 void GateMatrix::multiply_quantizing(const std::byte* row, std::byte* results, Pass pass) const {

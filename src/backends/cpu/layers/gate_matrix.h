@@ -80,6 +80,7 @@ class GateMatrix {
   Gemm job_;
   std::vector<float> weight_scales_;
   std::vector<float> float_bias_;
+  int tasks_ = 1;
   size_t product_scratch_ = 0;
   size_t quantized_ = 0;
   size_t widened_ = 0;

@@ -33,9 +33,14 @@ struct Site {
   float high = INFINITY;
 };
 
+inline bool has_unary_kernel(const ops::Unary& op, const TensorType& input) {
+  return input.dtype == DType::float32 && op.fn <= ops::UnaryFn::erf;
+}
+
 using LayerPtr = std::unique_ptr<Layer>;
 
-LayerPtr make_dense(const Site& site);          ///< Conv, or MatMul with a constant matrix.
+LayerPtr make_dense(const Site& site);  ///< Conv, or MatMul with a constant matrix.
+
 LayerPtr make_winograd(const Site& site);       ///< Conv, where that is faster.
 LayerPtr make_depthwise(const Site& site);      ///< Conv.
 LayerPtr make_matmul(const Site& site);         ///< MatMul of any two tensors.
@@ -59,6 +64,7 @@ LayerPtr make_softmax(const Site& site);
 LayerPtr make_normalize(const Site& site);
 /// It reads past the copies that make its inputs, and may absorb one that rearranges its result.
 LayerPtr make_attention(const Site& site);
+LayerPtr make_weave(const Site& site);  ///< Copy that shuffles the channels of a Concat.
 LayerPtr make_copy(const Site& site);
 LayerPtr make_concat(const Site& site);
 LayerPtr make_gather(const Site& site);

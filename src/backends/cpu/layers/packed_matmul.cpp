@@ -95,8 +95,7 @@ class PackedMatMul final : public Layer {
     reserve_scratch(slab_depth * layout.panel_width * sizeof(float));
     if (is_one_row()) row_offset_ = reserve_scratch(layout.blocks() * (1 + layout.block_depth) * 4);
     weight_bytes = words_->size() * sizeof(int32_t);
-    max_parts = layout.panels();
-    prefers_parts = max_parts > 1;
+    channel_parts = layout.panels();
     const auto vectors = static_cast<double>(layout.depth * std::ssize(bias_)) / layout.lanes;
     cycles = vectors * (3 + static_cast<double>(pixels) / 2);
     step.kernel = "gemm f32 by 4 bits";

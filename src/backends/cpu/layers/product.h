@@ -2,10 +2,12 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "backends/cpu/isa.h"
 #include "backends/cpu/layer.h"
+#include "backends/cpu/layers/balance.h"
 #include "backends/cpu/layers/channel_terms.h"
 
 namespace ulna::cpu {
@@ -20,9 +22,12 @@ const ProductKernels& weight_products(const Target& target, Storage input, int64
 class Product {
  public:
   struct Hints {
-    /// Promises what Gemm::is_paired asks of the output, and sums that fit 32 bits.
+    /// Promises sums that fit 32 bits, and what Gemm::is_paired asks but for a dense output.
     bool may_pair;
+    /// A float past the end of a run is multiplied by zero, which spreads it if it is infinite.
+    bool may_overread;
     bool has_zeros;  ///< Enough of the inputs may be zero that it is worth looking.
+    bool may_cross;  ///< Promises a Balance in the Terms if `crosses`.
   };
 
   /// Each patch is `runs` runs of `run_length` inputs.
@@ -34,7 +39,7 @@ class Product {
   const ProductKernels& kernels() const { return *kernels_; }
 
   /// How many inputs the kernel reads at a time.
-  int group() const { return kernels_->group * pairing_; }
+  int group() const { return kernels_->group * pairing(); }
   size_t input_size() const { return 4 / kernels_->group; }
   size_t weight_size() const { return kernels_->weight_size; }
   int64_t run_length() const { return run_length_; }
@@ -46,8 +51,9 @@ class Product {
   size_t packed_bytes() const { return padded_channels() * depth() * weight_size(); }
   /// How many pixels to take through all the panels before going on.
   int64_t block_pixels() const { return block_pixels_; }
-  double cycles_per_pixel() const;
-  std::string_view kernel_name() const { return skips_zeros_ ? "sparse gemm f32" : kernels_->name; }
+  double cycles_per_pixel() const { return cycles_by(method_); }
+  std::string_view kernel_name() const;
+  bool crosses() const { return method_ == Method::crossed; }
 
   /// Packs a matrix [channels, depth] of the kernel's weights.
   void pack(const std::byte* matrix, ptrdiff_t row_step, std::byte* packed) const;
@@ -66,6 +72,9 @@ class Product {
     std::vector<float> multipliers;
     std::vector<int32_t> weight_zero_points;
     std::vector<int64_t> wide_bias;  ///< Replaces `bias` where sums may need more than 32 bits.
+    const Balance* balance = nullptr;
+    std::optional<ops::Unary>
+        activation;  ///< Applied to float results while they are in the cache.
   };
 
   /// Channel i of the product takes the terms of channel `first` + i % `period`.
@@ -85,26 +94,38 @@ class Product {
   void prefetch(Gemm& job, const std::byte* upcoming) const;
 
  private:
-  template <class Body>
-  void for_each_panel(std::byte* packed, const Body& body) const;
+  /// See Gemm::is_paired, kernels/sparse_gemm.h and kernels/crossed.h.
+  enum class Method : uint8_t { plain, paired, sparse, crossed };
+
+  Method choose_method(Hints hints) const;
+  double cycles_by(Method method) const;
+  int pairing() const { return method_ == Method::paired ? 2 : 1; }
   /// The vectors that one sparse tile takes of those that are left.
   static int64_t sparse_vectors(int64_t left) { return left <= most_sparse_vectors ? left : 8; }
-  size_t marks_bytes() const;
+  /// The time of sparse tiles over that of plain ones, where `density` of the inputs are not zero.
+  static double sparse_cost(int64_t vectors, double density);
+  template <class Body>
+  void for_each_panel(std::byte* packed, const Body& body) const;
+
+  size_t prepared_bytes() const;
   bool mark_zeros(const Patches& patches, int64_t vectors, std::byte* scratch) const;
+  void multiply_block(const Gemm& job, int64_t first, SlabGemm& piece, const Terms& terms,
+                      Range panels, std::byte* scratch) const;
+  void multiply_paired(const Gemm& job, std::byte* scratch) const;
   void multiply_wide(const Gemm& job, const int64_t* bias, std::byte* scratch) const;
 
   const ProductKernels* kernels_;
   const VectorKernels* vector_kernels_;
-  int pairing_;    // 2 for a paired Gemm, and otherwise 1.
+  const CrossedKernels* crossed_;
+  Method method_ = Method::plain;
   int64_t lanes_;  // The channels in a vector.
   int64_t runs_;
   int64_t run_length_;
   int64_t channels_;
   int64_t vectors_;
-  size_t channel_bytes_;  // Of packed weights.
+  int64_t slab_bytes_;
+  size_t channel_bytes_ = 0;  // Of packed weights.
   int64_t block_pixels_ = 0;
-  bool skips_zeros_ = false;
-  int64_t slab_bytes_ = 0;
   bool streams_weights_ = false;  // They are too large to stay in L2 from one run to the next.
   std::vector<int64_t> panel_starts_;
 };

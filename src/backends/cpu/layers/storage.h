@@ -52,6 +52,12 @@ Encoding encoding_of(const TensorType& type, float low = -INFINITY, float high =
 ops::DynamicRange quantize_row(const VectorKernels& kernels, const std::byte* input, int64_t length,
                                bool symmetric, std::byte* output);
 
+/// Runs of floats to change where they lie, joined into one if there are no gaps.
+inline Runs in_place(std::byte* first, ptrdiff_t step, int64_t count, int64_t length) {
+  if (step == length * 4) return {first, 0, first, 0, 1, static_cast<size_t>(count * step)};
+  return {first, step, first, step, count, length * sizeof(float)};
+}
+
 /// Writes `count` elements of `size` bytes that hold the low bytes of `value`.
 void fill(std::byte* to, int64_t count, size_t size, int32_t value);
 

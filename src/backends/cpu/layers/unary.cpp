@@ -90,11 +90,11 @@ class DynamicQuantize final : public Layer {
 LayerPtr make_unary(const Site& site) {
   const auto& op = site.op<ops::Unary>();
   const TensorType& type = site.input_type(0);
-  if (type.dtype == DType::float32 && op.fn <= ops::UnaryFn::erf) {
+  if (has_unary_kernel(op, type)) {
     return elementwise(site, "unary", 4,
                        [op, unary = site.target.vectors->unary](const std::byte* from,
                                                                 std::byte* to, int64_t count) {
-                         unary(op, as<float>(from), as<float>(to), count);
+                         unary(op, {to, 0, from, 0, 1, count * sizeof(float)});
                        });
   }
   if (op.fn != ops::UnaryFn::clamp || !real_storage_of(type) || type != site.output_type())

@@ -1,20 +1,19 @@
-// 3x3 convolution by Winograd's method. A block of tiles is transformed, each position of the
-// transform is one small GEMM over those tiles, and the results are transformed back.
+// 3x3 and 5x5 convolution by Winograd's method. A block of tiles is transformed, each position of
+// the transform is one small GEMM over those tiles, and the results are transformed back.
 #include <array>
 
-#include "backends/cpu/layers/geometry.h"
+#include "backends/cpu/layers/dense_weights.h"
 #include "backends/cpu/layers/layers.h"
-#include "backends/cpu/layers/product.h"
+
 #include "backends/cpu/layers/storage.h"
 #include "core/memory.h"
 #include "core/text.h"
-#include "passes/patterns.h"
 
 namespace ulna::cpu {
 namespace {
 
 /// Weights that come from main memory arrive at about this rate.
-constexpr double weight_bytes_per_cycle = 10;
+constexpr double weight_bytes_per_cycle = 16;
 
 /// Floats stay floats, and Bytes are transformed to int16.
 struct Arithmetic {
@@ -38,7 +37,8 @@ struct Tiling {
   Tiling(const Target& target, const Arithmetic& arithmetic, const Geometry& geometry,
          int tile_size)
       : size(tile_size),
-        positions((size + 2) * (size + 2)),
+        side(size + static_cast<int>(geometry.x.kernel) - 1),
+        positions(side * side),
         across(ceil_div(geometry.x.output, size)),
         down(ceil_div(geometry.y.output, size)),
         count(geometry.batch * across * down),
@@ -56,6 +56,7 @@ struct Tiling {
   size_t weight_bytes() const { return positions * product.packed_bytes(); }
 
   int size;
+  int side;  ///< Of the inputs that a tile reads.
   int64_t positions;
   int64_t across;
   int64_t down;
@@ -94,13 +95,14 @@ std::shared_ptr<std::byte> transform_weights(Tensor weights, const Arithmetic& a
   auto transformed = allocate_resident(tiling.weight_bytes());
   for (int64_t panel = 0; panel < tiling.product.panel_count(); ++panel) {
     const Range channels = tiling.product.panel_channels(panel);
-    const Product direct(target, *arithmetic.products, 9, inputs, channels.size());
+    const Product direct(target, *arithmetic.products, weights.shape().product(1, 3), inputs,
+                         channels.size());
     const std::shared_ptr<std::byte> taps = allocate(direct.packed_bytes());
     direct.pack(weights.bytes() + channels.begin * direct.depth() * arithmetic.size, taps.get());
     const int64_t count = inputs * direct.padded_channels();
     std::byte* to = transformed.get() + tiling.positions * tiling.product.panel_offset(panel);
     const ptrdiff_t step = count * arithmetic.size;
-    arithmetic.transforms->weights(taps.get(), step, {tiling.size, count, to, step});
+    arithmetic.transforms->weights(taps.get(), step, {tiling.size, tiling.side, count, to, step});
   }
   return transformed;
 }
@@ -125,6 +127,7 @@ class Winograd final : public Layer {
         arithmetic_(arithmetic),
         tiling_(tiling),
         lanes_(site.target.lanes()),
+        unary_(site.target.vectors->unary),
         encoding_(encoding_of(site.output_type(), site.low, site.high)),
         terms_(tiling.product.arrange(terms, 0, geometry.output_channels)),
         input_step_(round_up(geometry.channels * arithmetic.size, 4 * lanes_)),
@@ -149,18 +152,23 @@ class Winograd final : public Layer {
     if (site.addend) inputs.push_back(Operand::whole(*site.addend));
     weight_bytes = tiling.weight_bytes();
     cycles = tiling.cycles;
-    divides_panels_ = tiling.count <= block_ && tiling.product.panel_count() > 1;
-    max_parts = divides_panels_ ? tiling.product.panel_count() : tiling.count;
+    max_parts = tiling.count;
+    channel_parts = tiling.product.panel_count();
     step.kernel = arithmetic.is_integer ? "winograd i16"
                   : tiling.size == 2    ? "winograd 2x2"
                                         : "winograd 4x4";
     step.multiply_adds = geometry.output_rows() * geometry.x.output * site.input_type(1).elements();
   }
 
+  bool absorb(const ops::Unary& activation) override {
+    terms_.activation = activation;
+    return true;
+  }
+
   void run(const Call& call) const override {
     const int64_t panel_count = tiling_.product.panel_count();
-    const Range panels = divides_panels_ ? call.my_part(panel_count) : Range{0, panel_count};
-    const Range tiles = divides_panels_ ? Range{0, tiling_.count} : call.my_part(tiling_.count);
+    const Range panels = call.by_channels ? call.my_part(panel_count) : Range{0, panel_count};
+    const Range tiles = call.by_channels ? Range{0, tiling_.count} : call.my_part(tiling_.count);
     const int64_t blocks = ceil_div(tiles.size(), block_);
     const int64_t even_block = std::min(round_up(ceil_div(tiles.size(), blocks), 4), block_);
     for (int64_t first = tiles.begin; first < tiles.end; first += even_block) {
@@ -193,7 +201,7 @@ class Winograd final : public Layer {
 
   void transform_inputs(const Call& call, Range block) const {
     const Geometry& g = geometry_;
-    const int side = tiling_.size + 2;
+    const int side = tiling_.side;
     const std::byte* const input = call.input(0);
     std::array<const std::byte*, 36> pixels{};
     for (int64_t tile = block.begin; tile < block.end; ++tile) {
@@ -207,8 +215,8 @@ class Winograd final : public Layer {
         }
       }
       std::byte* to = call.scratch + (tile - block.begin) * input_step_;
-      arithmetic_.transforms->input(pixels.data(),
-                                    {tiling_.size, g.channels, to, position_step(input_step_)});
+      arithmetic_.transforms->input(
+          pixels.data(), {tiling_.size, side, g.channels, to, position_step(input_step_)});
     }
   }
 
@@ -250,7 +258,10 @@ class Winograd final : public Layer {
       to.width = static_cast<int>(std::min<int64_t>(tiling_.size, g.x.output - x));
       std::byte* from = call.scratch + products_offset_ + (tile - block.begin) * panel_step_;
       arithmetic_.transforms->output(
-          {tiling_.size, channels.size(), from, position_step(panel_step_)}, to);
+          {tiling_.size, tiling_.side, channels.size(), from, position_step(panel_step_)}, to);
+      for (int64_t row = 0; terms_.activation && row < to.height; ++row)
+        unary_(*terms_.activation,
+               in_place(to.output + row * to.row_step, to.pixel_step, to.width, channels.size()));
     }
   }
 
@@ -258,6 +269,7 @@ class Winograd final : public Layer {
   Arithmetic arithmetic_;
   Tiling tiling_;
   int64_t lanes_;
+  void (*unary_)(const ops::Unary&, const Runs&);
   Encoding encoding_;
   Product::Terms terms_;
   ptrdiff_t input_step_;  // From one tile to the next, within a position.
@@ -267,7 +279,6 @@ class Winograd final : public Layer {
   std::shared_ptr<const std::shared_ptr<std::byte>> weights_;
   int64_t block_ = 0;
   size_t products_offset_ = 0;
-  bool divides_panels_ = false;
 };
 
 }  // namespace
@@ -286,23 +297,26 @@ LayerPtr make_winograd(const Site& site) {
   if (site.addend && site.graph.type(*site.addend).shape != output) return nullptr;
   const Geometry g =
       Geometry::of(site.input_type(0).shape, output, weights.shape[1], weights.shape[2], op.window);
+  const int64_t kernel = g.x.kernel;
+  if (kernel != 3 && (kernel != 5 || arithmetic.is_integer)) return nullptr;
   for (const Slide& slide : {g.y, g.x}) {
-    if (slide.kernel != 3 || slide.stride != 1 || slide.dilation != 1) return nullptr;
+    if (slide.kernel != kernel || slide.stride != 1 || slide.dilation != 1) return nullptr;
   }
   // The direct method fills the lanes of a narrow layer by bundling pixels.
   if (4 * g.output_channels <= site.target.lanes()) return nullptr;
 
-  const Product direct(
-      site.target, weight_products(site.target, storage, 3 * g.channels), 3, 3 * g.channels,
-      g.output_channels,
-      {.may_pair = true, .has_zeros = passes::is_rectified(site.graph, site.node.inputs[0])});
+  const Product direct(site.target, weight_products(site.target, storage, kernel * g.channels),
+                       kernel, kernel * g.channels, g.output_channels,
+                       {.may_pair = true,
+                        .has_zeros = has_many_zeros(site.graph, site.node.inputs[0]),
+                        .may_cross = true});
   const auto pixels = static_cast<double>(g.output_rows() * g.x.output);
   constexpr double required_gain = 1.15;  // It costs memory, and floats a little accuracy.
   double least =
       with_weights(direct.cycles_per_pixel() * pixels, direct.packed_bytes()) / required_gain;
   std::optional<Tiling> best;
   for (const int size : {2, 4}) {
-    if (arithmetic.is_integer && size == 2) continue;
+    if (size == 2 ? arithmetic.is_integer : kernel == 5) continue;
     const Tiling tiling(site.target, arithmetic, g, size);
     const double time = with_weights(tiling.cycles, tiling.weight_bytes());
     if (time >= least) continue;

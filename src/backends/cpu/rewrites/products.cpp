@@ -79,6 +79,26 @@ std::optional<Value> normalize_integer_matmul(Rewriter& rewriter, ops::MatMul op
 
 }  // namespace
 
+std::optional<Value> join_groups(Rewriter& rewriter, const Node& node, int64_t channels) {
+  ops::Conv op = *node.op.as<ops::Conv>();
+  const TensorType& weights = rewriter.type(node.inputs[1]);
+  const int64_t outputs = weights.shape[0] / op.groups;
+  const int64_t inputs = weights.shape.back();
+  if (weights.dtype != DType::float32 || op.groups % 2 != 0 || inputs == 1 ||
+      2 * outputs > channels)
+    return std::nullopt;
+  op.groups /= 2;
+  const Value halves = rewriter.reshape(node.inputs[1], {op.groups, 2, -1, 1, inputs});
+  const Value diagonal =
+      rewriter.constant(Tensor::of({2, 1, 2, 1}, std::vector<float>{1, 0, 0, 1}));
+  Shape joined = weights.shape;
+  joined.back() *= 2;
+  std::vector<Value> operands = node.inputs;
+  operands[1] =
+      rewriter.reshape(rewriter.add(ops::Binary{ops::BinaryFn::mul}, {halves, diagonal}), joined);
+  return rewriter.add(op, std::move(operands));
+}
+
 std::optional<Value> normalize_product(Rewriter& rewriter, const Node& node) {
   if (!node.op.is<ops::Conv, ops::MatMul>()) return std::nullopt;
   std::vector<Value> inputs = node.inputs;

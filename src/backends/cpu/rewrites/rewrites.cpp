@@ -4,9 +4,11 @@
 #include <array>
 #include <cstring>
 
+#include "backends/cpu/layer.h"
 #include "backends/cpu/layers/storage.h"
 #include "ops/rules.h"
 #include "ops/tabulate.h"
+#include "passes/patterns.h"
 
 namespace ulna::cpu {
 namespace {
@@ -20,19 +22,22 @@ Tensor real_zero(const ElementType& element) {
 
 }  // namespace
 
-Graph rewrite_for_kernels(Graph graph) {
+Graph rewrite_for_kernels(Graph graph, const Target& target) {
   static constexpr std::array rules = {
       widen_half_floats,   untranspose_convolution,    flatten_window,
       normalize_product,   group_reduced_axes,         quantize_pooled_bytes,
       concatenate_padding, replace_quantized_function, widen_mask};
-  const auto first_that_applies = [](Rewriter& rewriter, const Node& node) -> std::optional<Value> {
+  const auto first_that_applies = [&](Rewriter& rewriter,
+                                      const Node& node) -> std::optional<Value> {
     for (const auto rule : rules) {
       if (const std::optional<Value> replacement = rule(rewriter, node)) return replacement;
     }
-    return std::nullopt;
+    if (node.op.is<ops::Conv>()) return join_groups(rewriter, node, target.lanes() / 2);
+    return target.threads > 1 ? reduce_rows_first(rewriter, node) : std::nullopt;
   };
   while (Rewriter::apply(graph, first_that_applies)) {
   }
+  merge_narrow_siblings(graph, target.lanes());
   use_native_bytes(graph);
   return graph;
 }
@@ -73,6 +78,30 @@ std::optional<Value> group_reduced_axes(Rewriter& rewriter, const Node& node) {
       rewriter.reshape(rewriter.transpose(node.inputs[0], order), {length, results});
   const Value reduced = rewriter.add(ops::Reduce{op->fn, {0}, op->result}, {matrix});
   return rewriter.reshape(reduced, rewriter.shape(node.output()));
+}
+
+std::optional<Value> reduce_rows_first(Rewriter& rewriter, const Node& node) {
+  const auto* op = node.op.as<ops::Reduce>();
+  const TensorType& result = rewriter.type(node.output());
+  if (!op || op->axes.empty() || result.dtype != DType::float32) return std::nullopt;
+  const bool takes_all = result.elements() == 1;
+  const Value x = takes_all ? passes::before_reshapes(rewriter, node.inputs[0]) : node.inputs[0];
+  const TensorType& input = rewriter.type(x);
+  constexpr size_t least_bytes = 64 << 10;
+  constexpr size_t least_row_bytes = 1024;
+  const int64_t rows = row_count(input.shape);
+  if (input.dtype != DType::float32 || input.bytes() < least_bytes || rows == 1 ||
+      input.bytes() < rows * least_row_bytes)
+    return std::nullopt;
+  Dims across;
+  Dims within;
+  for (int axis = 0; axis < input.rank(); ++axis) {
+    if (input.shape[axis] > 1 && (takes_all || std::ranges::count(op->axes, axis) > 0))
+      (axis < row_axes(input.shape) ? across : within).push_back(axis);
+  }
+  if (across.empty() || within.empty()) return std::nullopt;
+  const Value partial = rewriter.add(ops::Reduce{op->fn, within}, {x});
+  return rewriter.reshape(rewriter.add(ops::Reduce{op->fn, across}, {partial}), result.shape);
 }
 
 std::optional<Value> quantize_pooled_bytes(Rewriter& rewriter, const Node& node) {

@@ -3,11 +3,12 @@
 
 #include <optional>
 
+#include "backends/cpu/isa.h"
 #include "graph/rewriter.h"
 
 namespace ulna::cpu {
 
-Graph rewrite_for_kernels(Graph graph);
+Graph rewrite_for_kernels(Graph graph, const Target& target);
 
 /// A transposed convolution becomes a convolution that computes each phase of the stride as
 /// channels of its own, and a copy that interleaves them.
@@ -31,6 +32,12 @@ std::optional<Value> normalize_product(Rewriter& rewriter, const Node& node);
 /// A reduction gets one run of axes, with enough elements after or in it to fill the lanes.
 std::optional<Value> group_reduced_axes(Rewriter& rewriter, const Node& node);
 
+/// A large float reduction across rows takes each row first, on the thread that made it.
+std::optional<Value> reduce_rows_first(Rewriter& rewriter, const Node& node);
+
+/// A float convolution's narrow groups are joined until they have `channels` outputs.
+std::optional<Value> join_groups(Rewriter& rewriter, const Node& node, int64_t channels);
+
 /// Plain 8-bit integers are pooled as quantised ones, which can move to the Byte type.
 std::optional<Value> quantize_pooled_bytes(Rewriter& rewriter, const Node& node);
 
@@ -42,6 +49,9 @@ std::optional<Value> concatenate_padding(Rewriter& rewriter, const Node& node);
 
 /// Quantised functions become tables, and quantised comparisons float ones.
 std::optional<Value> replace_quantized_function(Rewriter& rewriter, const Node& node);
+
+/// Makes one of the float convolutions that read one tensor, while their outputs fit the lanes.
+void merge_narrow_siblings(Graph& graph, int64_t lanes);
 
 /// Shifts quantised 8-bit activations into the Byte type, which changes no real value.
 void use_native_bytes(Graph& graph);
