@@ -1,10 +1,13 @@
 // Loading, and the one place that lists the built-in formats.
+#include "load.h"
+
 #include <algorithm>
 #include <array>
 
 #include "backends/registry.h"
 #include "core/memory.h"
 #include "core/text.h"
+#include "formats/armnn/network.h"
 #include "formats/onnx/onnx.h"
 #include "formats/tflite/tflite.h"
 #include "graph/graph_source.h"
@@ -33,23 +36,18 @@ constexpr std::array formats = {
                      options.signature);
              return onnx::read(std::move(file), path, options.custom_operators);
            }},
+    Format{"Arm NN", armnn::recognizes,
+           [](SharedBytes file, const std::filesystem::path&, const Options& options) {
+             require(options.signature.empty(), "a .armnn file has no signatures, so not {:?}",
+                     options.signature);
+             return armnn::source_of(armnn::read(file));
+           }},
 };
 
 std::string list_formats() {
   std::string names;
   for (const Format& entry : formats) append_item(names, entry.name);
   return names;
-}
-
-/// The path is empty for a model that was given as bytes.
-std::unique_ptr<Source> read_source(SharedBytes file, const std::filesystem::path& path,
-                                    const Options& options) {
-  require(!file.bytes.empty(), "the file is empty");
-  for (const Format& candidate : formats) {
-    if (candidate.recognizes(file.bytes)) return candidate.read(std::move(file), path, options);
-  }
-  fail("this is not a model in a format that Ulna reads ({}), or it is truncated at {} bytes",
-       list_formats(), file.bytes.size());
 }
 
 Model prepare(std::unique_ptr<Source> source, Options options, SharedBytes file = {}) {
@@ -67,6 +65,20 @@ Model prepare(std::unique_ptr<Source> source, Options options, SharedBytes file 
 }
 
 }  // namespace
+
+std::unique_ptr<Source> read_source(SharedBytes file, const std::filesystem::path& path,
+                                    const Options& options) {
+  require(!file.bytes.empty(), "the file is empty");
+  for (const Format& candidate : formats) {
+    if (candidate.recognizes(file.bytes)) return candidate.read(std::move(file), path, options);
+  }
+  fail("this is not a model in a format that Ulna reads ({}), or it is truncated at {} bytes",
+       list_formats(), file.bytes.size());
+}
+
+std::unique_ptr<Source> read_source(const std::filesystem::path& path) {
+  return read_source(map_file(path), path, {});
+}
 
 Model load(const std::filesystem::path& path, const Options& options) {
   try {

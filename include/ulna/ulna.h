@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ulna/builder.h"
+#include "ulna/convert.h"
 #include "ulna/error.h"
 #include "ulna/model.h"
 #include "ulna/ops/control.h"

@@ -15,6 +15,7 @@
 #include "describe.h"
 #include "embedding.h"
 #include "hooks.h"
+#include "ulna/convert.h"
 #include "ulna/error.h"
 #include "ulna/model.h"
 
@@ -176,6 +177,16 @@ void bind_classes(nb::module_& module) {
            "name; inputs without one have their default shape.");
 }
 
+void convert_file(const std::filesystem::path& source, const std::filesystem::path& target,
+                  const std::optional<std::map<std::string, std::vector<int64_t>>>& shapes) {
+  NamedShapes named;
+  if (shapes) {
+    for (const auto& [name, lengths] : *shapes) named[name] = {lengths.begin(), lengths.end()};
+  }
+  const nb::gil_scoped_release unlocked;
+  convert(source, target, named);
+}
+
 }  // namespace
 }  // namespace ulna::python
 
@@ -208,5 +219,9 @@ NB_MODULE(_core, module) {
       "`hints` maps a primitive, or a pattern for nodes' origins, to the backend to try first.\n"
       "`custom_operators` lists CustomOperators. `observer` is called with a NodeRun after each\n"
       "node, and `stop_at_nan` raises Error at the first node that gives a NaN.");
+  module.def("convert", convert_file, "source"_a, "target"_a, nb::kw_only(),
+             "shapes"_a = nb::none(),
+             "Writes a model file in the format that `target`'s extension names: .armnn.\n\n"
+             "`shapes` maps the names of inputs whose lengths may vary to their shapes.");
   module.def("backends", list_backends, "Each backend's name, and what it runs on here.");
 }

@@ -97,4 +97,10 @@ def load(
 def set_log_sink(
     sink: Callable[[str, str], object] | None, level: Literal["debug", "info", "warning"] = "info"
 ) -> None: ...
+def convert(
+    source: str | PathLike[str],
+    target: str | PathLike[str],
+    *,
+    shapes: Mapping[str, Sequence[int]] | None = None,
+) -> None: ...
 def backends() -> dict[str, str]: ...

@@ -10,6 +10,7 @@
 #include "cli/print.h"
 #include "cli/terminal.h"
 #include "core/text.h"
+#include "ulna/convert.h"
 
 namespace ulna::cli {
 namespace {
@@ -86,6 +87,12 @@ void add_engine_flags(CLI::App& command, Options& options) {
       ->type_name("BACKEND.KEY=VALUE");
 }
 
+void add_shape_flag(CLI::App& command, ModelOptions& options) {
+  add_repeated(command, "--shape", "The shape of an input whose lengths may vary",
+               [&options](const auto& text) { options.shapes.push_back(parse_shape(text)); })
+      ->type_name("NAME=1x3x224x224");
+}
+
 void add_model_flags(CLI::App& command, ModelOptions& options) {
   command.add_option("model", options.path, "The model file")->required();
   add_list(
@@ -115,9 +122,19 @@ void add_model_flags(CLI::App& command, ModelOptions& options) {
       .add_option("--signature", options.engine.signature,
                   "Which of a TFLite model's signatures to run")
       ->type_name("NAME");
-  add_repeated(command, "--shape", "The shape of an input whose lengths may vary",
-               [&options](const auto& text) { options.shapes.push_back(parse_shape(text)); })
-      ->type_name("NAME=1x3x224x224");
+  add_shape_flag(command, options);
+}
+
+void add_convert_command(CLI::App& app, ModelOptions& options, std::filesystem::path& output) {
+  CLI::App& command = *app.add_subcommand("convert", "Writes a model in another format");
+  command.add_option("model", options.path, "A model file")->required();
+  command.add_option("output", output, "Its extension picks the format: .armnn")->required();
+  add_shape_flag(command, options);
+  command.callback([&] {
+    NamedShapes shapes;
+    for (const auto& [name, shape] : options.shapes) shapes[name] = shape;
+    convert(options.path, output, shapes);
+  });
 }
 
 void add_input_flags(CLI::App& command, InputOptions& options) {
@@ -217,6 +234,7 @@ int dispatch(int argc, char** argv) {
   InspectOptions inspect_options;
   CompareOptions compare_options;
   ConformOptions conform_options;
+  std::filesystem::path converted;
   bool json = false;
   bool failed = false;
   log_to_terminal(0);
@@ -266,6 +284,7 @@ int dispatch(int argc, char** argv) {
   add_conform_flags(add_command("conform", "Tests a backend against reference, on seeded cases",
                                 [&] { return conform(conform_options); }),
                     conform_options);
+  add_convert_command(app, model, converted);
   add_command("backends", "Lists the backends", [] { return BackendsReport{backends()}; });
 
   try {

@@ -21,4 +21,12 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 target_sources(ulna_engine PRIVATE ${sources})
 target_include_directories(ulna_engine SYSTEM PRIVATE ${generated})
 target_link_libraries(ulna_engine PRIVATE ulna_flatbuffers ulna_protozero)
+# The headers of Arm NN's API that describe layers serve its file format too. Naming the folder only
+# where it is needed keeps a real Arm NN's headers and these apart.
+file(GLOB_RECURSE armnn_sources CONFIGURE_DEPENDS armnn/*.cpp)
+set_property(SOURCE ${armnn_sources} ../convert.cpp ../load.cpp TARGET_DIRECTORY ulna_engine
+             APPEND PROPERTY INCLUDE_DIRECTORIES ${CMAKE_CURRENT_SOURCE_DIR}/armnn/include)
+# Tracing a network of layers is brief, so these are optimised little and compile quickly.
+set_property(SOURCE ${armnn_sources} TARGET_DIRECTORY ulna_engine
+             APPEND PROPERTY COMPILE_OPTIONS -Og)
 add_dependencies(ulna_engine ulna_schemas)

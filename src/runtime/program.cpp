@@ -50,12 +50,6 @@ void check_state(const TensorInfo& state, const TensorType& given, std::string_v
        describe_declared(state.shape), which, given);
 }
 
-void check_shape(const TensorInfo& input, const Shape& given) {
-  if (takes_shape(input, given)) return;
-  fail("input \"{}\" must have the shape {}, but it has {}", input.name,
-       describe_declared(input.shape), given);
-}
-
 bool varies(const TensorInfo& tensor) {
   return tensor.any_rank || std::ranges::count(tensor.shape, dynamic_length) > 0;
 }
@@ -80,6 +74,12 @@ void complete(TensorInfo& output, const TensorType& traced, bool inputs_vary) {
 }
 
 }  // namespace
+
+void check_shape(const TensorInfo& input, const Shape& given) {
+  if (takes_shape(input, given)) return;
+  fail("input \"{}\" must have the shape {}, but it has {}", input.name,
+       describe_declared(input.shape), given);
+}
 
 std::vector<TensorInfo> completed(std::vector<TensorInfo> tensors, std::string_view kind) {
   std::ranges::for_each(tensors, fill_default_shape);

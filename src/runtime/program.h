@@ -15,6 +15,9 @@ namespace ulna {
 /// Gives each tensor a unique name and a default shape. `kind` names those that have none.
 std::vector<TensorInfo> completed(std::vector<TensorInfo> tensors, std::string_view kind);
 
+/// Throws Error unless the input takes that shape.
+void check_shape(const TensorInfo& input, const Shape& given);
+
 /// What a Model's copies and sessions share: the source, and the routes of recent runs.
 class Program {
  public:

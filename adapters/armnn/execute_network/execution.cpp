@@ -247,7 +247,7 @@ class Execution {
       std::filesystem::create_directory(folder);
       const std::filesystem::path path =
           folder / format("{}_{}_{}.numpy", guid, run.node.op.name(), slot);
-      cli::about_file(path, [&] { cli::write_file(path, record + '\n'); });
+      about_file(path, [&] { write_file(path, record + '\n'); });
     }
   }
 

@@ -1,32 +1,11 @@
 #include "cli/files/file.h"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
 #include <cstdio>
 #include <memory>
 #include <system_error>
 
 namespace ulna::cli {
-namespace {
-
-struct Closer {
-  void operator()(std::FILE* file) const { std::fclose(file); }
-};
-
-std::unique_ptr<std::FILE, Closer> open_file(const std::filesystem::path& path, const char* mode,
-                                             std::string_view action) {
-  std::unique_ptr<std::FILE, Closer> file(std::fopen(path.c_str(), mode));
-  require_system(file != nullptr, action);
-  return file;
-}
-
-}  // namespace
-
-void require_system(bool condition, std::string_view action) {
-  if (!condition) fail("cannot {} the file: {}", action, std::generic_category().message(errno));
-}
 
 void require_readable(const std::filesystem::path& path) {
   require_system(access(path.c_str(), R_OK) == 0, "read");
@@ -40,30 +19,6 @@ std::string read_file(const std::filesystem::path& path) {
   bytes.resize(std::fread(bytes.data(), 1, bytes.size(), file.get()));
   require_system(std::ferror(file.get()) == 0, "read");
   return bytes;
-}
-
-void replace_file(const std::filesystem::path& path,
-                  const std::function<void(const std::filesystem::path& draft)>& write) {
-  require(!std::filesystem::is_other(path), "this is a pipe or device, not a file");
-  const std::filesystem::path target = std::filesystem::weakly_canonical(path);
-  const std::filesystem::path draft = target.parent_path() / format(".ulna-{}.part", getpid());
-  const auto file = open_file(draft, "wx", "write");
-  try {
-    write(draft);
-    require_system(fsync(fileno(file.get())) == 0, "write");
-    require_system(std::rename(draft.c_str(), target.c_str()) == 0, "replace");
-  } catch (...) {
-    std::remove(draft.c_str());
-    throw;
-  }
-}
-
-void write_file(const std::filesystem::path& path, std::string_view bytes) {
-  replace_file(path, [&](const std::filesystem::path& draft) {
-    const auto file = open_file(draft, "wb", "write");
-    const size_t written = std::fwrite(bytes.data(), 1, bytes.size(), file.get());
-    require_system(written == bytes.size() && std::fflush(file.get()) == 0, "write");
-  });
 }
 
 uint64_t read_unsigned(std::string_view bytes, size_t offset, size_t size, ByteOrder order) {

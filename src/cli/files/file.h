@@ -2,40 +2,19 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <functional>
 #include <string>
 #include <string_view>
 
+#include "core/files.h"
 #include "core/text.h"
 #include "ulna/tensor.h"
 
 namespace ulna::cli {
 
-/// Calls `work`, and puts the file's name before any Error that it throws.
-template <class Work>
-auto about_file(const std::filesystem::path& path, Work work) {
-  try {
-    return work();
-  } catch (const Error& error) {
-    fail("{}: {}", path.string(), error.what());
-  }
-}
-
-/// Throws Error with `errno`'s description unless the condition holds.
-void require_system(bool condition, std::string_view action);
-
 /// Throws Error unless the path names a regular file that can be read.
 void require_readable(const std::filesystem::path& path);
 
 std::string read_file(const std::filesystem::path& path);
-
-/// Has `write` make a draft beside `path`, which then takes its place in one step. If anything
-/// fails, the draft is removed and the old file stays.
-void replace_file(const std::filesystem::path& path,
-                  const std::function<void(const std::filesystem::path& draft)>& write);
-
-/// Replaces the file in one step.
-void write_file(const std::filesystem::path& path, std::string_view bytes);
 
 enum class ByteOrder : uint8_t { little, big };
 

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "formats/lowering/normalization.h"
+#include "formats/lowering/strided_slice.h"
 #include "ulna/dims.h"
 #include "ulna/ops/reduce.h"
 
@@ -60,14 +61,7 @@ struct DimsOptions {
 };
 
 /// Bit i of each mask speaks of item i of the slice.
-struct StridedSliceOptions {
-  uint32_t begin_mask = 0;
-  uint32_t end_mask = 0;
-  uint32_t ellipsis_mask = 0;
-  uint32_t new_axis_mask = 0;
-  uint32_t shrink_mask = 0;
-  bool end_is_offset = false;
-};
+using lowering::StridedSliceOptions;
 
 struct ResizeOptions {
   bool align_corners = false;

@@ -1,8 +1,6 @@
 // Operators that move elements.
-#include <bit>
 #include <numeric>
 
-#include "core/integers.h"
 #include "core/text.h"
 #include "formats/lowering/shapes.h"
 #include "formats/tflite/operators.h"
@@ -88,64 +86,12 @@ Results slice(const Operation& op) {
   return {op.builder.slice(op.input(0), strides)};
 }
 
-/// One item of a Python slice, begin:end:step, where either end may be left out.
-Stride python_stride(int64_t length, std::optional<int64_t> begin, std::optional<int64_t> end,
-                     int64_t step, bool end_is_offset) {
-  require(step != 0, "a slice's step must not be zero");
-  const int64_t first = step > 0 ? 0 : length - 1;
-  const int64_t past = step > 0 ? length : -1;
-  const auto place = [&](int64_t index) {
-    return std::clamp(index < 0 ? index + length : index, std::min(first, past),
-                      std::max(first, past));
-  };
-  const int64_t start = begin ? place(*begin) : first;
-  const int64_t stop = end ? place(end_is_offset ? start + *end : *end) : past;
-  const int64_t distance = std::max<int64_t>(step > 0 ? stop - start : start - stop, 0);
-  return {start, ceil_div(distance, std::abs(step)), step};
-}
-
-Results strided_slice(const Operation& op) {
-  const auto options = op.options<StridedSliceOptions>();
-  const Shape& from = op.shape(0);
+Results slice_with_strides(const Operation& op) {
   const Dims begin = op.dims(1, "the start");
   const Dims end = op.dims(2, "the end");
   const Dims step = op.dims(3, "the step");
-  const int items = begin.rank();
-  require(end.rank() == items && step.rank() == items,
-          "the start {}, end {} and step {} must be equally long", begin, end, step);
-
-  std::vector<Stride> strides;
-  Shape shape;
-  const auto keep_whole_axes_up_to = [&](int stop) {
-    for (int axis = static_cast<int>(strides.size()); axis < stop; ++axis) {
-      strides.push_back({.count = from[axis]});
-      shape.push_back(from[axis]);
-    }
-  };
-  for (int item = 0; item < items; ++item) {
-    const uint32_t bit = 1U << item;
-    if (options.ellipsis_mask & bit) {
-      const uint32_t later = (1U << items) - (bit << 1);
-      keep_whole_axes_up_to(from.rank() - std::popcount(later & ~options.new_axis_mask));
-    } else if (options.new_axis_mask & bit) {
-      shape.push_back(1);
-    } else {
-      const auto unless = [&](uint32_t mask, int64_t index) {
-        return mask & bit ? std::nullopt : std::optional(index);
-      };
-      const int axis = normalize_axis(std::ssize(strides), from.rank());
-      strides.push_back(python_stride(from[axis], unless(options.begin_mask, begin[item]),
-                                      unless(options.end_mask, end[item]), step[item],
-                                      options.end_is_offset));
-      if (options.shrink_mask & bit) {
-        strides.back().count = 1;
-      } else {
-        shape.push_back(strides.back().count);
-      }
-    }
-  }
-  keep_whole_axes_up_to(from.rank());
-  return {op.builder.reshape(op.builder.slice(op.input(0), strides), shape)};
+  return {
+      strided_slice(op.builder, op.input(0), begin, end, step, op.options<StridedSliceOptions>())};
 }
 
 Results pad_with(const Operation& op, ops::PadMode mode) {
@@ -188,7 +134,7 @@ constexpr Operator operators[] = {
     {"SPACE_TO_DEPTH", move_depth<space_to_depth>},
     {"SPLIT", split_equal},
     {"SPLIT_V", split_v},
-    {"STRIDED_SLICE", strided_slice},
+    {"STRIDED_SLICE", slice_with_strides},
     {"TILE", tile_axes},
     {"TRANSPOSE", transpose},
     {"UNPACK", unpack},
