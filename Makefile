@@ -8,7 +8,7 @@ SAMPLE ?= 1
 BIN := $(CURDIR)/.venv/bin
 BUILD := build/release
 DEMO := build/demo
-CXX_FILES = $(shell git ls-files --cached --others --exclude-standard '*.h' '*.c' '*.cpp')
+CXX_FILES = $(shell git ls-files --cached --others --exclude-standard '*.h' '*.hpp' '*.c' '*.cpp')
 ARM_ROOT := build/arm64-root
 
 export PYTHON

@@ -7,5 +7,5 @@ add_library(ulna_armnn_reports STATIC armnn_reports.cpp)
 target_link_libraries(ulna_armnn_reports PUBLIC ulna_adapter PRIVATE ulna_json)
 target_compile_options(ulna_armnn_reports PRIVATE -O0)
 
-add_subdirectory(armnn/execute_network)
+add_subdirectory(armnn)
 add_subdirectory(litert)

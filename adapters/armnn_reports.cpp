@@ -1,8 +1,10 @@
 #include "armnn_reports.h"
 
 #include <nlohmann/json.hpp>
+#include <numeric>
 
 #include "armnn_options.h"
+#include "core/files.h"
 #include "ulna/ops/elementwise.h"
 
 namespace ulna::adapters {
@@ -112,12 +114,27 @@ std::string InferenceProfile::json(std::span<const PlannedNode> details) const {
   return dump({{"ArmNN", std::move(all)}}, 1);
 }
 
-std::string debug_record(const NodeRun& run, size_t slot, size_t guid) {
-  const TensorView& output = run.outputs[slot];
+std::string InferenceProfile::table() const {
+  std::string text =
+      format("{:>10} {:>10} {:>10}  {}\n", "Avg (ms)", "Min (ms)", "Max (ms)", "Name");
+  const auto add = [&](std::string_view name, const std::vector<double>& times) {
+    if (times.empty()) return;
+    const double mean = std::reduce(times.begin(), times.end()) / static_cast<double>(times.size());
+    const auto [least, most] = std::ranges::minmax(times);
+    text +=
+        format("{:10.3f} {:10.3f} {:10.3f}  {}\n", mean / 1000, least / 1000, most / 1000, name);
+  };
+  add("Execute", runs_);
+  for (const Series& step : steps_) add(step.name, step.microseconds);
+  return text;
+}
+
+std::string debug_record(const TensorView& output, const std::string& name, size_t slot,
+                         size_t guid) {
   const Shape& shape = output.shape();
   const Tensor stored({output.type().dtype, shape}, output.bytes());
   Json record = {{"layerGuid", guid},
-                 {"layerName", run.node.describe()},
+                 {"layerName", name},
                  {"outputSlot", slot},
                  {"shape", std::vector(shape.begin(), shape.end())}};
   if (stored.dtype() != DType::complex64 && shape.product() > 0) {
@@ -129,6 +146,14 @@ std::string debug_record(const NodeRun& run, size_t slot, size_t guid) {
     record["data"] = nest(next, shape, 0);
   }
   return dump(record, -1);
+}
+
+void save_debug_record(const std::string& record, std::string_view kind, size_t slot, size_t guid) {
+  const std::filesystem::path folder =
+      std::filesystem::temp_directory_path() / "ArmNNIntermediateLayerOutputs";
+  std::filesystem::create_directory(folder);
+  const std::filesystem::path path = folder / format("{}_{}_{}.numpy", guid, kind, slot);
+  about_file(path, [&] { write_file(path, record + '\n'); });
 }
 
 }  // namespace ulna::adapters

@@ -27,6 +27,8 @@ class InferenceProfile final : public Profiler {
 
   /// A step's time is the mean over the threads that ran it. Any `details` come first.
   std::string json(std::span<const PlannedNode> details = {}) const;
+  /// A line for the whole run and for each step, with its mean, least and greatest time.
+  std::string table() const;
 
  private:
   struct Series {
@@ -41,7 +43,12 @@ class InferenceProfile final : public Profiler {
   std::unordered_map<const Step*, size_t> positions_;
 };
 
-/// One line of JSON, with a node's output as stored. `guid` tells the node from the others.
-std::string debug_record(const NodeRun& run, size_t slot, size_t guid);
+/// One line of JSON, with a layer's output as stored. `guid` tells the layer from the others.
+std::string debug_record(const TensorView& output, const std::string& name, size_t slot,
+                         size_t guid);
+
+/// Writes it to a file in Arm NN's folder. The file is named by number and `kind`, since a layer's
+/// name could be any path.
+void save_debug_record(const std::string& record, std::string_view kind, size_t slot, size_t guid);
 
 }  // namespace ulna::adapters

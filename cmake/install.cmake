@@ -29,5 +29,7 @@ write_basic_package_version_file(ulna-config-version.cmake COMPATIBILITY SameMin
 install(FILES ${PROJECT_BINARY_DIR}/ulna-config-version.cmake DESTINATION ${package_folder})
 
 ulna_relative_path(lib_to_include LIBDIR INCLUDEDIR)
-configure_file(cmake/ulna.pc.in ulna.pc @ONLY)
-install(FILES ${PROJECT_BINARY_DIR}/ulna.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+foreach(package ulna ulna-armnn)
+  configure_file(cmake/${package}.pc.in ${package}.pc @ONLY)
+  install(FILES ${PROJECT_BINARY_DIR}/${package}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+endforeach()

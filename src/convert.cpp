@@ -69,7 +69,8 @@ void convert(const std::filesystem::path& from, const std::filesystem::path& to,
     const std::unique_ptr<Source> source = read_source(file, from, {});
     return writer->write(file, *source, input_shapes(*source, shapes));
   });
-  about_file(to, [&] { write_file(to, {reinterpret_cast<const char*>(bytes.data()), bytes.size()}); });
+  about_file(to,
+             [&] { write_file(to, {reinterpret_cast<const char*>(bytes.data()), bytes.size()}); });
 }
 
 }  // namespace ulna

@@ -36,6 +36,16 @@ foreach(plugin faulty stale)
   target_compile_options(ulna_backend_${plugin} PRIVATE -O0)
 endforeach()
 
+# These use Arm NN's API as a program does. tests/python/armnn drives the second.
+add_executable(ulna_armnn_tests cpp/armnn/api_test.cpp)
+add_test(NAME ulna_armnn_tests COMMAND ulna_armnn_tests --gtest_brief=1)
+add_executable(ulna_one_layer cpp/armnn/one_layer.cpp)
+add_executable(ulna_armnn_bench EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/bench/armnn_api.cpp)
+target_link_libraries(ulna_armnn_tests PRIVATE ulna::armnn ulna ulna_googletest)
+target_link_libraries(ulna_one_layer PRIVATE ulna::armnn)
+target_link_libraries(ulna_armnn_bench PRIVATE ulna::armnn ulna)
+set_property(TARGET ulna_armnn_tests ulna_one_layer APPEND PROPERTY COMPILE_OPTIONS -O0)
+
 set(page ${PROJECT_SOURCE_DIR}/docs/operators.md)
 add_executable(ulna_operators_page ${PROJECT_SOURCE_DIR}/tools/operators_page.cpp)
 target_link_libraries(ulna_operators_page PRIVATE ulna ulna_text)

@@ -13,8 +13,8 @@ void require_system(bool condition, std::string_view action) {
   if (!condition) fail("cannot {} the file: {}", action, std::generic_category().message(errno));
 }
 
-std::unique_ptr<std::FILE, FileCloser> open_file(const std::filesystem::path& path, const char* mode,
-                                             std::string_view action) {
+std::unique_ptr<std::FILE, FileCloser> open_file(const std::filesystem::path& path,
+                                                 const char* mode, std::string_view action) {
   std::unique_ptr<std::FILE, FileCloser> file(std::fopen(path.c_str(), mode));
   require_system(file != nullptr, action);
   return file;

@@ -29,8 +29,9 @@ struct FileCloser {
 };
 
 /// `action` names what it is opened for, in the Error.
-ULNA_API std::unique_ptr<std::FILE, FileCloser> open_file(const std::filesystem::path& path, const char* mode,
-                                             std::string_view action);
+ULNA_API std::unique_ptr<std::FILE, FileCloser> open_file(const std::filesystem::path& path,
+                                                          const char* mode,
+                                                          std::string_view action);
 
 /// Has `write` make a draft beside `path`, which then takes its place in one step. If anything
 /// fails, the draft is removed and the old file stays.

@@ -235,19 +235,13 @@ class Execution {
     outcome_.too_slow |= spent > job_.threshold_ms;
   }
 
-  // A file is named by number, since a node's name could be any path.
   void report_layer(const NodeRun& run) {
     const size_t guid = layers_seen_++;
     for (size_t slot = 0; slot < run.outputs.size(); ++slot) {
-      const std::string record = adapters::debug_record(run, slot, guid);
+      const std::string record =
+          adapters::debug_record(run.outputs[slot], run.node.describe(), slot, guid);
       if (job_.print_layers) cli::print_line(record);
-      if (!job_.write_layers) continue;
-      const std::filesystem::path folder =
-          std::filesystem::temp_directory_path() / "ArmNNIntermediateLayerOutputs";
-      std::filesystem::create_directory(folder);
-      const std::filesystem::path path =
-          folder / format("{}_{}_{}.numpy", guid, run.node.op.name(), slot);
-      about_file(path, [&] { write_file(path, record + '\n'); });
+      if (job_.write_layers) adapters::save_debug_record(record, run.node.op.name(), slot, guid);
     }
   }
 

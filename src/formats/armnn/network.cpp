@@ -56,20 +56,6 @@ Value viewed(Builder& builder, Value x, const std::optional<Info>& view) {
   return builder.relabel(builder.reshape(builder.relabel(x, {}), type.shape), type.quantization);
 }
 
-/// The layers that an output depends on, and the inputs, in an order to trace them in.
-std::vector<size_t> needed_layers(const Network& network) {
-  std::vector<size_t> order = sorted(network);
-  std::vector<bool> needed(network.size());
-  for (auto index = order.rbegin(); index != order.rend(); ++index) {
-    const Layer& layer = network[*index];
-    if (layer.type == LayerType::Input || layer.type == LayerType::Output) needed[*index] = true;
-    if (!needed[*index]) continue;
-    for (const Connection& input : layer.inputs) needed[input.layer] = true;
-  }
-  std::erase_if(order, [&](size_t index) { return !needed[index]; });
-  return order;
-}
-
 /// Gives what each layer's slots hold, or what an Output layer reads. `supply` makes the results of
 /// Input and PreCompiled layers.
 template <class Supply>
@@ -205,6 +191,19 @@ std::vector<size_t> sorted(const Network& network) {
   for (size_t index = 0; index < network.size(); ++index) {
     if (waiting[index] > 0) fail("{} depends on a cycle", label_of(network[index], index));
   }
+  return order;
+}
+
+std::vector<size_t> needed_layers(const Network& network) {
+  std::vector<size_t> order = sorted(network);
+  std::vector<bool> needed(network.size());
+  for (auto index = order.rbegin(); index != order.rend(); ++index) {
+    const Layer& layer = network[*index];
+    if (layer.type == LayerType::Input || layer.type == LayerType::Output) needed[*index] = true;
+    if (!needed[*index]) continue;
+    for (const Connection& input : layer.inputs) needed[input.layer] = true;
+  }
+  std::erase_if(order, [&](size_t index) { return !needed[index]; });
   return order;
 }
 

@@ -72,6 +72,8 @@ ULNA_API Info info_of(const TensorType& type);
 ULNA_API std::string label_of(const Layer& layer, size_t index);
 /// The indices of all layers, with each after those that it reads.
 ULNA_API std::vector<size_t> sorted(const Network& network);
+/// The same for the Input and Output layers, and those that an output depends on.
+ULNA_API std::vector<size_t> needed_layers(const Network& network);
 
 /// Checks each layer that an output depends on, and fills in the shapes that are not specified.
 ULNA_API void infer_shapes(Network& network);

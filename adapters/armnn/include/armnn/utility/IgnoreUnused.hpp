@@ -1,0 +1,8 @@
+#pragma once
+
+namespace armnn {
+
+template <class... T>
+void IgnoreUnused(T&&...) {}
+
+}  // namespace armnn
