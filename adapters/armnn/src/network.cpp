@@ -4,6 +4,22 @@
 namespace armnn {
 namespace detail {
 
+namespace {
+
+/// Programs rely on Arm NN's Optimize to give a QAsymmU8 softmax its one quantisation.
+void fix_softmax_scale(layers::Layer& layer) {
+  if (layer.type != LayerType::Softmax) return;
+  for (TensorInfo& info : layer.outputs) {
+    const TensorInfo fixed(info.GetShape(), DataType::QAsymmU8, 1.0F / 256, 0);
+    if (info.GetDataType() != DataType::QAsymmU8 || info.IsTypeSpaceMatch(fixed)) continue;
+    ARMNN_LOG(warning) << "the output of the softmax " << layer.name
+                       << " gets the scale 1/256 and the offset 0";
+    info = fixed;
+  }
+}
+
+}  // namespace
+
 class EditableNetwork {
  public:
   bool infers_shapes = false;
@@ -52,6 +68,7 @@ class EditableNetwork {
       snapshot.guids.push_back(layer.GetGuid());
       snapshot.hints.push_back(layer.hint());
     }
+    if (!parsed && use != Use::saving) std::ranges::for_each(snapshot.network, fix_softmax_scale);
     return snapshot;
   }
 

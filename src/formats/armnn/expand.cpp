@@ -80,11 +80,14 @@ std::optional<Value> expand_groups(Builder& builder, ops::Conv op, std::span<con
 std::optional<Value> expand(Rewriter& builder, const Node& node) {
   const std::vector<Value> inputs = node.inputs;
   const Op op = node.op;
-  if (const auto* unary = op.as<ops::Unary>()) return expand_unary(builder, *unary, inputs[0]);
+  if (const auto* map = op.as<ops::Unary>()) return expand_unary(builder, *map, inputs[0]);
   if (const auto* conv = op.as<ops::Conv>()) return expand_groups(builder, *conv, inputs);
   if (const auto* norm = op.as<ops::Normalize>()) return expand_normalize(builder, *norm, inputs);
   if (const auto* attention = op.as<ops::Attention>(); attention && !attention->zero_nan_weights) {
     return expand_attention(builder, *attention, inputs);
+  }
+  if (op == Op(ops::Binary{BinaryFn::floor_div}) && is_float(builder.type(inputs[0]).dtype)) {
+    return unary(builder, UnaryFn::floor, binary(builder, BinaryFn::div, inputs[0], inputs[1]));
   }
   if (op.is<ops::MatMul>() && inputs.size() == 3 && builder.shape(inputs[1]).rank() > 2 &&
       is_float(builder.type(inputs[0]).dtype)) {

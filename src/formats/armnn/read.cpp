@@ -141,24 +141,40 @@ Info read_info(const Table& table) {
   return info;
 }
 
-Weights read_weights(const Table& table, const SharedBytes& file) {
-  Info info = read_info(table.table(schema::tensor::info));
-  info.SetConstant();
-  const TensorType type = type_of(info);
-  const size_t tag = table.get<uint8_t>(schema::tensor::width_tag);
-  require(tag >= 1 && tag <= 4, "a constant has no elements");
-  SharedBytes stored{table.table(schema::tensor::data).bytes(0, size_t{1} << (tag - 1)),
-                     file.owner};
+/// The stored values of a constant, without their quantisation.
+Constant read_elements(const Table& table, const Info& info, const SharedBytes& file) {
+  const TensorType type = type_of(Info(info.GetShape(), info.GetDataType(), 0));
+  // The union's tag only repeats the width, and Arm NN 20.08 leaves it out for QAsymmS8.
+  SharedBytes stored{table.table(schema::tensor::data).bytes(0, size_of(type.dtype)), file.owner};
   require(stored.bytes.size() == type.bytes(), "the constant {} needs {} bytes, but has {}", type,
           type.bytes(), stored.bytes.size());
   require(type.dtype != DType::boolean ||
               std::ranges::all_of(stored.bytes, [](std::byte b) { return b <= std::byte{1}; }),
           "a boolean is neither 0 nor 1");
-  if (stored.bytes.empty()) return {info, Constant(Tensor(type))};
+  if (stored.bytes.empty()) return Constant(Tensor(type));
   if (reinterpret_cast<uintptr_t>(stored.bytes.data()) % size_of(type.dtype) != 0) {
     stored = copy_bytes(stored.bytes);
   }
-  return {info, Constant(Tensor(type, stored.bytes.data(), stored.owner))};
+  return Constant(Tensor(type, stored.bytes.data(), stored.owner));
+}
+
+/// Old depthwise weights are [multiplier, channels, height, width], with a scale for each output
+/// channel whatever axis they name. They become [1, height, width, channels * multiplier].
+Weights read_weights(const Table& table, const SharedBytes& file, bool old_depthwise) {
+  Info info = read_info(table.table(schema::tensor::info));
+  info.SetConstant();
+  Constant elements = read_elements(table, info, file);
+  if (old_depthwise) {
+    const Shape shape = elements.type().shape;
+    lowering::require_rank(shape, 4, "the weight tensor");
+    info.SetShape(tensor_shape({1, shape[2], shape[3], shape[0] * shape[1]}));
+    if (info.HasPerAxisQuantization()) info.SetQuantizationDim(3);
+    Builder builder;
+    elements =
+        *builder.graph().constant(builder.transpose(builder.constant(elements), {2, 3, 1, 0}));
+  }
+  const Tensor tensor = elements.value();
+  return {info, Constant(Tensor(type_of(info), tensor.bytes(), tensor.storage()))};
 }
 
 void read_fields(const Table& table, std::span<const schema::Field> fields, uint32_t defaulted);
@@ -251,7 +267,7 @@ std::vector<Table> slots_in_order(const std::vector<Table>& listed) {
 }
 
 /// Its connections name layers by the file's own indices, and it returns its own in `index`.
-Layer read_layer(const Table& any, const SharedBytes& file, uint32_t& index) {
+Layer read_layer(const Table& any, const SharedBytes& file, bool old_layouts, uint32_t& index) {
   const size_t tag = any.get<uint8_t>(schema::any_layer::tag);
   require(tag >= 1 && tag <= schema::kinds().size(), "Arm NN 24.05 has no layer of kind {}", tag);
   const schema::Kind& kind = schema::kinds()[tag - 1];
@@ -281,34 +297,21 @@ Layer read_layer(const Table& any, const SharedBytes& file, uint32_t& index) {
        const size_t place : kind.weights) {
     if (const Table tensor = holder.table(field++)) {
       layer.weights.resize(std::max(layer.weights.size(), place + 1));
-      layer.weights[place] = read_weights(tensor, file);
+      layer.weights[place] =
+          read_weights(tensor, file,
+                       old_layouts && place == 0 && kind.type == LayerType::DepthwiseConvolution2d);
     }
   }
   return layer;
 }
 
-/// [multiplier, channels, height, width] becomes [1, height, width, channels * multiplier].
-void update_depthwise(Weights& weights) {
-  Builder builder;
-  const Shape shape = weights.value->type().shape;
-  lowering::require_rank(shape, 4, "the weight tensor");
-  const Value plain = builder.relabel(builder.constant(*weights.value), {});
-  Value moved = builder.reshape(builder.transpose(plain, {2, 3, 1, 0}),
-                                {1, shape[2], shape[3], shape[0] * shape[1]});
-  weights.info.SetShape(tensor_shape(builder.shape(moved)));
-  if (weights.info.HasPerAxisQuantization()) weights.info.SetQuantizationDim(3);
-  moved = builder.relabel(moved, element_of(weights.info).quantization);
-  weights.value = *builder.graph().constant(moved);
-}
-
 /// Turns the weights that old files keep inside a layer into Constant layers.
-void move_weights_out(Network& network, size_t index, bool old_depthwise_layout) {
+void move_weights_out(Network& network, size_t index) {
+  using enum LayerType;
   const LayerType type = network[index].type;
-  const bool depthwise = type == LayerType::DepthwiseConvolution2d;
-  if (!depthwise && type != LayerType::Convolution2d && type != LayerType::FullyConnected) return;
+  if (type != Convolution2d && type != DepthwiseConvolution2d && type != FullyConnected) return;
   std::vector<std::optional<Weights>> tensors = std::exchange(network[index].weights, {});
   if (network[index].inputs.size() != 1 || tensors.empty() || !tensors[0]) return;
-  if (depthwise && old_depthwise_layout) update_depthwise(*tensors[0]);
   for (std::optional<Weights>& tensor : tensors) {
     network[index].inputs.push_back({network.size()});
     network.push_back(
@@ -335,7 +338,7 @@ bool recognizes(std::span<const std::byte> bytes) {
 Network read(const SharedBytes& bytes) {
   File file(bytes.bytes);
   const Table root(file, file.root());
-  const bool old_depthwise_layout =
+  const bool old_layouts =
       root.table(schema::graph::versions).get<uint32_t>(schema::versions::weights_layout) == 0;
   Network network;
   std::unordered_map<uint32_t, size_t> places;
@@ -344,7 +347,7 @@ Network read(const SharedBytes& bytes) {
     for (const Table& any : root.tables(schema::graph::layers)) {
       uint32_t index = 0;
       place = network.size();
-      network.push_back(read_layer(any, bytes, index));
+      network.push_back(read_layer(any, bytes, old_layouts, index));
       require(places.emplace(index, place).second, "another layer has its index, {}", index);
     }
     for (place = 0; place < places.size(); ++place) {
@@ -353,7 +356,7 @@ Network read(const SharedBytes& bytes) {
         require(found != places.end(), "it reads layer {}, which does not exist", input.layer);
         input.layer = found->second;
       }
-      move_weights_out(network, place, old_depthwise_layout);
+      move_weights_out(network, place);
     }
   } catch (const Error& error) {
     fail("layer {}: {}", place, error.what());

@@ -41,7 +41,7 @@ void take_as_list(T& axes) {
   std::vector<unsigned> list;
   take_one(list);
   if constexpr (std::is_same_v<T, TensorShape>) {
-    axes = T(list.size(), list.data());
+    axes = list.empty() ? T(Dimensionality::Scalar) : T(list.size(), list.data());
   } else {
     axes = T(list.data(), list.size());
   }

@@ -1,12 +1,12 @@
-"""Each layer that Arm NN 20.08's CpuRef runs, and the files that the two serializers write for it."""
+"""Each layer that Arm NN 20.08's CpuRef runs, and the files that both libraries write for it."""
 
 import itertools
 from dataclasses import replace
 
-import numpy as np
 import pytest
 
 from tflite.writer import Tensor
+
 from .layer import (
     NCHW,
     NHWC,
@@ -91,7 +91,7 @@ def moving(kind):
     rows = [noise((3, 4), kind), replace(noise((3, 4), kind), data=x.data[0, :, :, 0])]
     yield same("Stack", (1, 2, [3, 4]), (3, 2, 4), inputs=rows)
     yield Layer("Constant", (), [], [like(x, SHAPE)], [x])
-    yield Layer("Rank", (), [x], [ints([0])])
+    yield Layer("Rank", (), [x], [ints(0)])
     if kind == "float32":
         yield same("Fill", (1.5,), (2, 3), inputs=[ints([2, 3])])
 
@@ -105,11 +105,12 @@ def products(kind, layout):
         y = blank(image(layout, 2, *size, 6), kind, 4)
         weights = factors(kind, x, image(layout, 6, 3, 2, 3), 6, 0)
         yield Layer("Convolution2d", (layout, *window, *dilations), [x], [y], weights)
-        weights = factors(kind, x, (1, 3, 2, 6), 6)
+        weights = factors(kind, x, (1, 3, 2, 6), 6, 3 if dilations == (1, 1) else None)
         yield Layer("DepthwiseConvolution2d", (layout, *window, *dilations), [x], [y], weights)
-    y = blank(image(layout, 2, 14, 15, 4), kind, 4)
+    # Arm NN 20.08 infers the wrong number of channels for a batch of two.
+    first, y = replace(x, data=x.data[:1]), blank(image(layout, 1, 14, 15, 4), kind, 4)
     weights = factors(kind, x, image(layout, 4, 3, 2, 3), 4)
-    yield Layer("TransposeConvolution2d", (layout, 1, 0, 1, 1, 2, 3), [x], [y], weights)
+    yield Layer("TransposeConvolution2d", (layout, 1, 0, 1, 1, 2, 3), [first], [y], weights)
     transposed = layout == NHWC
     weights = factors(kind, x, (4, 126) if transposed else (126, 4), 4)
     yield Layer("FullyConnected", (transposed,), [x], [blank((2, 4), kind, 12)], weights)
@@ -138,9 +139,10 @@ def images(kind, layout):
     vectors = [noise((4,), kind, 0.5, 2, seed) for seed in range(4)]
     yield Layer("BatchNormalization", (layout, 0.01), [x], [blank(shape, kind, 6)], vectors)
     yield Layer("L2Normalization", (layout, 3.0), [x], [blank(shape, kind, 1)])
-    yield Layer("Normalization", (layout, 0, 3, 0.4, 0.7, 1.2), [x], [y])
+    # CpuRef 20.08 writes this layer's output in its input's quantisation.
+    yield Layer("Normalization", (layout, 0, 3, 0.4, 0.7, 1.2), [x], [x])
     if layout == NCHW:
-        yield Layer("Normalization", (layout, 1, 3, 0.4, 0.7, 1.2), [x], [y])
+        yield Layer("Normalization", (layout, 1, 3, 0.4, 0.7, 1.2), [x], [x])
     if kind == "float32":
         yield Layer("InstanceNormalization", (layout, 1.5, 0.25, 0.01), [x], [y])
 
@@ -185,22 +187,31 @@ def for_old_api(layer):
     return replace(layer, weights=[Tensor(moved, weights.scale, weights.zero_point), bias])
 
 
-def is_lost_by_old_serializer(layer):
-    """Arm NN 20.08's files have no room for Softmax's axis, or for a scale per channel."""
-    per_channel = any(np.ndim(tensor.scale) for tensor in layer.weights if tensor)
-    return per_channel or (layer.type == "Softmax" and layer.settings[1] != -1)
+def old_serializer_fails(layer):
+    """It drops Softmax's axis, writes SoftReLu as Sigmoid, and crashes on the plainest LSTM."""
+    return (
+        (layer.type == "Softmax" and layer.settings[1] != -1)
+        or (layer.type == "Activation" and layer.settings[0] == 5)
+        or (layer.type == "Lstm" and not any(layer.settings[:4]))
+    )
+
+
+def old_deserializer_fails(layer):
+    """It lacks weights as inputs, ElementwiseUnary, Fill's value and L2 pooling."""
+    products = ("Convolution2d", "DepthwiseConvolution2d", "FullyConnected")
+    is_l2_pooling = layer.type == "Pooling2d" and layer.settings[9] == 2
+    return layer.type in (*products, "ElementwiseUnary", "Fill") or is_l2_pooling
 
 
 @pytest.mark.parametrize("layer", LAYERS, ids=str)
 def test_layer(layer, ours, theirs, tmp_path):
-    old, new = tmp_path / "old.armnn", tmp_path / "new.armnn"
+    old, new = "-" if old_serializer_fails(layer) else tmp_path / "old", tmp_path / "new"
     expected = for_old_api(layer).run(theirs, "CpuRef", "build", old)
     if layer.type == "Lstm":
         expected[0] = None  # It is scratch memory.
     layer.check(layer.run(ours, "CpuAcc", "build", new), expected)
     layer.check(layer.run(ours, "CpuRef", "load", new), expected)
-    if not is_lost_by_old_serializer(layer):
+    if old != "-":
         layer.check(layer.run(ours, "CpuAcc", "load", old), expected)
-        if layer.type not in ("Convolution2d", "DepthwiseConvolution2d", "FullyConnected"):
-            # Arm NN 20.08 itself reads what Ulna writes, except for weights that are inputs.
+        if not old_deserializer_fails(layer):
             layer.check(layer.run(theirs, "CpuRef", "load", new), expected)

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from ai_edge_litert.schema_py_generated import ActivationFunctionType, LSTMKernelType, Padding
+
 from tflite.runners import run_litert, stream_litert
 from tflite.test_recurrent import BATCH, FEATURES, STEPS, UNITS, Draft, Lstm
 from tflite.writer import Tensor, constant, feeds, make, one_operator, pack
@@ -243,10 +244,10 @@ def test_quantized_lstm(ours, theirs, tmp_path):
     model = pack(one_operator("LSTM", [x, h, matrix, bias, c], [h, c, *temporaries], options))
     next_h, next_c, *_ = run_litert(model, [x.data, h.data, c.data])
 
-    def gates(tensor, *columns):
+    def gates(tensor, columns):
         """LiteRT's second gate is the candidate, and Arm NN's is the forget gate."""
         return [
-            replace(tensor, data=np.split(tensor.data, 4)[gate][..., *columns])
+            replace(tensor, data=np.split(tensor.data, 4)[gate][..., columns])
             for gate in (0, 2, 1, 3)
         ]
 
@@ -254,7 +255,7 @@ def test_quantized_lstm(ours, theirs, tmp_path):
         *gates(matrix, slice(FEATURES)),
         *gates(matrix, slice(FEATURES, None)),
         *[None] * 3,
-        *gates(bias),
+        *gates(bias, slice(None)),
     ]
     layer = Layer("QuantizedLstm", (), [x, c, h], [c, h], weights, steps=0)
     layer.check(run_and_reload(layer, ours, tmp_path), [next_c, next_h])
