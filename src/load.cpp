@@ -37,6 +37,7 @@ constexpr std::array formats = {
              return onnx::read(std::move(file), path, options.custom_operators);
            }},
     Format{"Arm NN", armnn::recognizes,
+           // NOLINTNEXTLINE(performance-unnecessary-value-param): the table sets the signature
            [](SharedBytes file, const std::filesystem::path&, const Options& options) {
              require(options.signature.empty(), "a .armnn file has no signatures, so not {:?}",
                      options.signature);

@@ -197,10 +197,11 @@ std::vector<size_t> sorted(const Network& network) {
 std::vector<size_t> needed_layers(const Network& network) {
   std::vector<size_t> order = sorted(network);
   std::vector<bool> needed(network.size());
-  for (auto index = order.rbegin(); index != order.rend(); ++index) {
-    const Layer& layer = network[*index];
-    if (layer.type == LayerType::Input || layer.type == LayerType::Output) needed[*index] = true;
-    if (!needed[*index]) continue;
+  for (size_t left = order.size(); left > 0; --left) {
+    const size_t index = order[left - 1];
+    const Layer& layer = network[index];
+    if (layer.type == LayerType::Input || layer.type == LayerType::Output) needed[index] = true;
+    if (!needed[index]) continue;
     for (const Connection& input : layer.inputs) needed[input.layer] = true;
   }
   std::erase_if(order, [&](size_t index) { return !needed[index]; });

@@ -108,7 +108,8 @@ class Raiser {
                    ops::ScatterNd, ops::Softmax, ops::Unary>();
       } catch (const Error& error) {
         // The nodes that follow are still tried, so that one message names each kind of obstacle.
-        for (const Value output : node.outputs) slots_[output.id] = Connection{};
+        const Connection gap = emit(LayerType::StandIn, nullptr, {}, info_of({}));
+        for (const Value output : node.outputs) slots_[output.id] = gap;
         const std::string_view origin = node.label ? *node.label : std::string_view();
         const std::string reason = format("{}{}", origin.substr(0, origin.find(' ')), error.what());
         if (std::ranges::count(reasons, reason) > 0 || reasons.size() == most_listed) continue;
@@ -170,7 +171,7 @@ class Raiser {
   }
 
   Connection reshaped(const Connection& slot, const TensorType& wanted) {
-    const std::vector<Info>& outputs = network_.at(slot.layer).outputs;
+    const std::vector<Info>& outputs = network_[slot.layer].outputs;
     if (type_of(outputs[slot.slot]) == wanted) return slot;
     const Info info = info_of(wanted);
     return emit(LayerType::Reshape, boxed(ReshapeDescriptor(info.GetShape())), {slot}, info);
