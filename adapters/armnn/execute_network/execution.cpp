@@ -178,7 +178,7 @@ class Execution {
             path.string());
     const std::string text =
         cli::to_graphviz(model_.inputs(), model_.outputs(), model_.plan(shapes_).nodes);
-    cli::about_file(path, [&] { cli::write_file(path, text); });
+    about_file(path, [&] { write_file(path, text); });
   }
 
   void run_in_turn() {

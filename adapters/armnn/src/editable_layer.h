@@ -7,8 +7,10 @@
 
 namespace armnn::detail {
 
+// NOLINTBEGIN(cppcoreguidelines-virtual-class-destructor): both are final
 class EditableLayer;
 class OutputSlot;
+// NOLINTEND(cppcoreguidelines-virtual-class-destructor)
 
 class InputSlot final : public IInputSlot {
  public:

@@ -45,7 +45,7 @@ class LoadedNetwork {
   };
 
   static size_t place_of(const std::vector<Port>& ports, LayerBindingId id, const char* kind);
-  layers::Network prepare(const Optimized& network);
+  layers::Network prepare(const Optimized& optimized);
   void finish(const Bound& bound);
   void report(const Watched& watched, const ulna::Tensor& tensor) const;
 

@@ -57,13 +57,13 @@ void SetLogFilter(LogSeverity least) {
   ulna::set_log_sink(forward, wanted);
 }
 
-void SetAllLoggingSinks(bool standardOut, bool, bool) {
+void SetAllLoggingSinks(bool standard, bool, bool) {
   const std::scoped_lock lock(levels().mutex);
-  levels().sinks.fill(standardOut ? Sinks{std::make_shared<StandardOutputSink>()} : Sinks{});
+  levels().sinks.fill(standard ? Sinks{std::make_shared<StandardOutputSink>()} : Sinks{});
 }
 
-void ConfigureLogging(bool printToStandardOutput, bool printToDebugOutput, LogSeverity severity) {
-  SetAllLoggingSinks(printToStandardOutput, printToDebugOutput, false);
+void ConfigureLogging(bool standard, bool debug, LogSeverity severity) {
+  SetAllLoggingSinks(standard, debug, false);
   SetLogFilter(severity);
 }
 

@@ -291,21 +291,21 @@ void IRuntime::ClearImportedOutputs(NetworkId id, const std::vector<ImportedOutp
 
 Status IRuntime::EnqueueWorkload(NetworkId id, const InputTensors& inputs,
                                  const OutputTensors& outputs,
-                                 const std::vector<ImportedInputId>& importedInputs,
-                                 const std::vector<ImportedOutputId>& importedOutputs) {
+                                 const std::vector<ImportedInputId>& input_ids,
+                                 const std::vector<ImportedOutputId>& output_ids) {
   const std::shared_ptr<Entry> entry = state_->find(id);
   if (!entry) return unknown_network(id);
-  return entry->run(entry->own_session, inputs, outputs, importedInputs, importedOutputs);
+  return entry->run(entry->own_session, inputs, outputs, input_ids, output_ids);
 }
 
 Status IRuntime::Execute(IWorkingMemHandle& handle, const InputTensors& inputs,
                          const OutputTensors& outputs,
-                         const std::vector<ImportedInputId>& importedInputs,
-                         const std::vector<ImportedOutputId>& importedOutputs) {
+                         const std::vector<ImportedInputId>& input_ids,
+                         const std::vector<ImportedOutputId>& output_ids) {
   auto* ours = dynamic_cast<WorkingMemHandle*>(&handle);
   if (ours == nullptr || state_->find(ours->id) != ours->entry)
     return unknown_network(handle.GetNetworkId());
-  return ours->entry->run(ours->session, inputs, outputs, importedInputs, importedOutputs);
+  return ours->entry->run(ours->session, inputs, outputs, input_ids, output_ids);
 }
 
 std::unique_ptr<IWorkingMemHandle> IRuntime::CreateWorkingMemHandle(NetworkId id) {

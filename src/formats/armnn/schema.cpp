@@ -7,8 +7,10 @@ constexpr uint8_t in_order[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12};
 
 constexpr std::span<const uint8_t> first(size_t count) { return {in_order, count}; }
 
+// NOLINTBEGIN(google-readability-casting): it mistakes the arguments for casts
 template <auto... values>
 constexpr uint8_t numbers[] = {static_cast<uint8_t>(values)...};
+// NOLINTEND(google-readability-casting)
 
 // clang-format off
 auto values_of(ActivationFunction) { return first(13); }

@@ -14,6 +14,10 @@
 #include <armnnOnnxParser/IOnnxParser.hpp>
 #include <armnnSerializer/ISerializer.hpp>
 #include <armnnTfLiteParser/ITfLiteParser.hpp>
+#include <armnnUtils/DataLayoutIndexed.hpp>
+#include <armnnUtils/FloatingPointConverter.hpp>
+#include <armnnUtils/Permute.hpp>
+#include <armnnUtils/Transpose.hpp>
 #include <atomic>
 
 #include "ulna/model.h"
@@ -381,6 +385,25 @@ TEST(ArmNNSupport, GivesReasons) {
   EXPECT_TRUE(HasMatchingCapability({"AsyncExecution", true}, Compute::CpuAcc));
   EXPECT_FALSE(HasCapability("AsyncExecution", "EthosNAcc"));
   EXPECT_TRUE(BackendRegistryInstance().IsBackendRegistered("CpuRef"));
+}
+
+// The moved elements are those that Arm NN 20.08 gives.
+TEST(ArmNNUtils, MoveAndConvertElements) {
+  using namespace armnnUtils;
+  const Floats x = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11};
+  Floats y(x.size());
+  Transpose({2, 3, 2}, {1, 2, 0}, x.data(), y.data(), sizeof(float));
+  EXPECT_EQ(y, (Floats{0, 6, 1, 7, 2, 8, 3, 9, 4, 10, 5, 11}));
+  Permute(Permuted(TensorShape{2, 3, 2}, {1, 2, 0}), {1, 2, 0}, x.data(), y.data(), sizeof(float));
+  EXPECT_EQ(y, (Floats{0, 2, 4, 6, 8, 10, 1, 3, 5, 7, 9, 11}));
+  std::vector<uint16_t> halves(x.size());
+  FloatingPointConverter::ConvertFloat32To16(x.data(), x.size(), halves.data());
+  EXPECT_EQ(halves[1], 0x3C00);
+  FloatingPointConverter::ConvertFloat16To32(halves.data(), x.size(), y.data());
+  EXPECT_EQ(y, x);
+  EXPECT_EQ(DataLayoutIndexed(DataLayout::NHWC).GetChannelsIndex(), 3);
+  EXPECT_EQ(DataLayoutIndexed(DataLayout::NCDHW).GetHeightIndex(), 3);
+  EXPECT_EQ(DataLayoutIndexed(DataLayout::NCHW).GetIndex({1, 2, 3, 4}, 0, 1, 1, 1), 17);
 }
 
 std::filesystem::path corpus() {

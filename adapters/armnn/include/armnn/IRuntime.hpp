@@ -114,12 +114,11 @@ class IRuntime {
   /// Both run a network, and return when it is done. Wrong tensors throw InvalidArgumentException.
   /// A run that fails logs why, and returns Failure.
   Status EnqueueWorkload(NetworkId id, const InputTensors& inputs, const OutputTensors& outputs,
-                         const std::vector<ImportedInputId>& importedInputs = {},
-                         const std::vector<ImportedOutputId>& importedOutputs = {});
+                         const std::vector<ImportedInputId>& input_ids = {},
+                         const std::vector<ImportedOutputId>& output_ids = {});
   Status Execute(IWorkingMemHandle& handle, const InputTensors& inputs,
-                 const OutputTensors& outputs,
-                 const std::vector<ImportedInputId>& importedInputs = {},
-                 const std::vector<ImportedOutputId>& importedOutputs = {});
+                 const OutputTensors& outputs, const std::vector<ImportedInputId>& input_ids = {},
+                 const std::vector<ImportedOutputId>& output_ids = {});
   /// Runs with different handles go on at once.
   std::unique_ptr<IWorkingMemHandle> CreateWorkingMemHandle(NetworkId id);
 

@@ -12,7 +12,7 @@ std::string LevelToString(LogSeverity level);
 LogSeverity StringToLogLevel(std::string name);
 
 void SetLogFilter(LogSeverity least);
-void SetAllLoggingSinks(bool standardOut, bool debugOut, bool coloured);
+void SetAllLoggingSinks(bool standard, bool debug, bool coloured);
 
 class LogSink {
  public:

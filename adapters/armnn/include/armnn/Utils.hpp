@@ -12,7 +12,7 @@ enum class LogSeverity { Trace, Debug, Info, Warning, Error, Fatal };
 
 /// Replaces the sinks of every level, and sends Ulna's own messages to them. There is no platform
 /// log to send debug output to.
-void ConfigureLogging(bool printToStandardOutput, bool printToDebugOutput, LogSeverity severity);
+void ConfigureLogging(bool standard, bool debug, LogSeverity severity);
 
 bool NeonDetected();
 std::string GetVersion();
