@@ -87,7 +87,7 @@ class ArmNN : public testing::Test {
     from->GetOutputSlot(0).SetTensorInfo(row);
     from->GetOutputSlot(0).Connect(to->GetInputSlot(slot));
   }
-  IOptimizedNetworkPtr optimize(const std::vector<BackendId>& backends = {"CpuAcc"}) {
+  IOptimizedNetworkPtr optimize(const std::vector<BackendId>& backends = {"CpuAcc"}) const {
     return Optimize(*network, backends, runtime->GetDeviceSpec(), options);
   }
   void load() { ASSERT_EQ(runtime->LoadNetwork(id, optimize()), Status::Success); }
@@ -128,7 +128,8 @@ TEST_F(ArmNN, TakesSharedAndMisalignedBuffers) {
   alignas(4) char bytes[33];
   std::memcpy(bytes + 1, x.data(), 16);
   runtime->EnqueueWorkload(id, {{3, {row, bytes + 1}}}, {{7, {row, bytes + 17}}});
-  EXPECT_EQ(std::memcmp(bytes + 17, expected.data(), 16), 0);
+  std::memcpy(y.data(), bytes + 17, 16);
+  EXPECT_EQ(y, expected);
   runtime->EnqueueWorkload(id, inputs(), {{7, {row, x.data()}}});
   EXPECT_EQ(x, expected);
 }
