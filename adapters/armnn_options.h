@@ -128,7 +128,7 @@ inline constexpr Setting settings[] = {
     {"ImportEnabled", "memory-import", nullptr, "Ulna always uses the caller's buffers in place"},
     {"DynamicBackendsPath", "dynamic-backends-path", nullptr,
      "Ulna does not load Arm NN's backends"},
-    {"TuningLevel", "gpu-tuning-level", nullptr, "no backend here is tuned"},
+    {"TuningLevel", "gpu-tuning-level", nullptr, "only Ulna's own options ask for tuning"},
     {"TuningFile", "gpu-tuning-file", nullptr, "Ulna does not read Arm NN's tuning files"},
     {"MLGOTuningFilePath", "gpu-mlgo-tuning-file", nullptr,
      "Ulna does not read Arm NN's tuning files"},

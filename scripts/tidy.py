@@ -11,7 +11,16 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-FOLDERS = ("bench", "examples", "python", "src", "tests", "tools")
+FOLDERS = (
+    "adapters/armnn/execute_network",
+    "adapters/litert",
+    "bench",
+    "examples",
+    "python",
+    "src",
+    "tests",
+    "tools",
+)
 
 
 def main(build: Path, paths: list[Path]) -> int:
