@@ -11,6 +11,7 @@
 #include "cli/numbers.h"
 #include "log.h"
 #include "tensor_files.h"
+#include "ulna/convert.h"
 #include "ulna/scheduler.h"
 
 namespace ulna::execute_network {
@@ -106,6 +107,20 @@ class Execution {
               .c_str());
     }
     return std::move(outcome_);
+  }
+
+  void serialize() const {
+    const auto folder = std::filesystem::temp_directory_path() / "ArmNNSerializeNetwork";
+    std::filesystem::create_directory(folder);
+    const int64_t now = std::chrono::nanoseconds(Clock::now().time_since_epoch()).count();
+    const std::string stem =
+        format("{}/{}_{}", folder.string(), now / std::nano::den, now % std::nano::den);
+    NamedShapes shapes;
+    for (size_t i = 0; const TensorInfo& input : model_.inputs()) shapes[input.name] = shapes_[i++];
+    ulna::convert(job_.model, stem + "_network.armnn", shapes);
+    info("The pre-optimized network has been serialized to:{}_network.armnn", stem);
+    draw(stem + "_optimized_networkgraph.dot");
+    info("The optimized network has been serialized to:{}_optimized_networkgraph.dot", stem);
   }
 
  private:
@@ -259,5 +274,7 @@ class Execution {
 }  // namespace
 
 Outcome execute(const Job& job) { return Execution(job).run(); }
+
+void serialize(const Job& job) { Execution(job).serialize(); }
 
 }  // namespace ulna::execute_network

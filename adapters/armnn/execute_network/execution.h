@@ -14,4 +14,7 @@ struct Outcome {
 /// Loads the model and runs every iteration, printing as it goes.
 Outcome execute(const Job& job);
 
+/// Writes the model as a .armnn file, and its drawing, where Arm NN does.
+void serialize(const Job& job);
+
 }  // namespace ulna::execute_network

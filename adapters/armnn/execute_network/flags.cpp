@@ -66,7 +66,7 @@ constexpr Flag flags[] = {
     shared("fp16-turbo-mode", 0, "", "ReduceFp32ToFp16", "Let backends compute in float16"),
     {"help", 'h', "", "Print this"},
     {"compare-with-tflite", 'A', "", "Refused: there is no TFLite interpreter here"},
-    {"serialize-to-armnn", 0, "", "Refused: use `ulna convert`"},
+    {"serialize-to-armnn", 0, "", "Write a .armnn file and a drawing, and run nothing"},
     shared("infer-output-shape", 0, "", "InferAndValidate"),
     shared("allow-expanded-dims", 0, "", "AllowExpandedDims"),
     shared("dynamic-backends-path", 'b', "FOLDER", "DynamicBackendsPath"),
@@ -194,7 +194,6 @@ void check_possible(const Given& given) {
           "-B CpuRef");
   require(executor == "parser" || executor == "delegate" || executor == "opaquedelegate",
           "--tflite-executor must be parser, delegate or opaquedelegate, but is {:?}", executor);
-  require(!given.on("serialize-to-armnn"), "use `ulna convert` in place of --serialize-to-armnn");
   require(given.count("subgraph-number", "0", INT_MAX) == 0,
           "only subgraph 0 runs here; `ulna run --signature` runs a model's others");
 }
@@ -241,6 +240,7 @@ std::optional<Job> parse_flags(int count, char** words) {
       .quantize = given.on("quantize-input"),
       .dequantize = given.on("dequantize-output"),
       .print_outputs = !given.on("do-not-print-output"),
+      .serialize = given.on("serialize-to-armnn"),
       .draw = given.on("visualize-optimized-model"),
       .print_layers = given.on("print-intermediate-layers"),
       .write_layers = given.on("print-intermediate-layers-to-file"),

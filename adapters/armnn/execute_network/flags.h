@@ -28,6 +28,7 @@ struct Job {
   bool dequantize = false;
   bool print_outputs = true;
 
+  bool serialize = false;
   bool draw = false;
   bool print_layers = false;
   bool write_layers = false;

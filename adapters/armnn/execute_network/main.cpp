@@ -28,6 +28,7 @@ void compare(Job job, const std::vector<Tensor>& outputs) {
 
 void run(const Job& job) {
   info("Ulna v{}", version());
+  if (job.serialize) return serialize(job);
   const Outcome outcome = execute(job);
   compare(job, outcome.outputs);
   require(!outcome.too_slow, "Elapsed inference time is greater than provided threshold time.");

@@ -11,6 +11,7 @@ import pytest
 from tflite.runners import run_litert
 from tflite.writer import Tensor, add_operator, add_tensor, empty_model, make, one_operator, pack
 
+RESNET = "models/mlperf_resnet8_f32.tflite"
 X, Y = np.float32([[1.5, -2, 0.1]]), np.float32([[0.25, 4, 1e-8]])
 
 
@@ -174,6 +175,15 @@ def test_the_drawing(execute, cli, tmp_path):
     assert (tmp_path / "m.dot").read_text() == (tmp_path / "inspected.dot").read_text()
 
 
+def test_it_writes_and_runs_armnn_files(execute, tmp_path):
+    printed = execute("--serialize-to-armnn")
+    assert outputs(printed) == []
+    model, drawing = sorted((tmp_path / "ArmNNSerializeNetwork").iterdir())
+    assert re.findall("serialized to:(.*)", printed) == [str(model), str(drawing)]
+    assert drawing.read_text().startswith("digraph")
+    assert outputs(execute("-d x.txt,y.txt", model)) == [line("a", X * Y), line("z", X - Y)]
+
+
 def test_the_threshold(execute):
     assert "Threshold time: 1000000.00 ms" in execute("-r 1e6")
     assert execute("-r 1e-9", status=1).endswith("greater than provided threshold time.\n")
@@ -259,10 +269,12 @@ def test_a_backend_is_required(execute):
     assert "--compute is required" in execute("", status=1, compute="")
 
 
-def test_a_real_model_gives_what_litert_does(execute, corpus):
-    path = corpus / "models/mlperf_resnet8_f32.tflite"
+@pytest.mark.parametrize("name", [RESNET, "fixtures/mlperf_resnet8_f32_armnn2008.armnn"])
+def test_a_real_model_gives_what_litert_does(execute, corpus, name):
     picture = np.random.default_rng(0).uniform(0, 255, (1, 32, 32, 3)).astype(np.float32)
     np.savetxt("picture.txt", picture.reshape(32, -1))
-    (values,) = re.findall(r"^Identity: (.*)", execute("-d picture.txt", path), re.MULTILINE)
-    (expected,) = run_litert(path.read_bytes(), [picture])
+    (values,) = re.findall(
+        r"^Identity: (.*)", execute("-d picture.txt", corpus / name), re.MULTILINE
+    )
+    (expected,) = run_litert((corpus / RESNET).read_bytes(), [picture])
     np.testing.assert_allclose(np.float32(values.split()), expected[0], atol=1e-5)
