@@ -31,6 +31,20 @@ std::optional<Value> expand_unary(Builder& builder, const ops::Unary& op, Value 
                          op.result.value_or(builder.type(given).element()));
 }
 
+/// An integer quotient is one too large where the remainder's sign is not the divisor's.
+Value expand_floor_div(Builder& builder, Value a, Value b) {
+  const Value quotient = binary(builder, BinaryFn::div, a, b);
+  const ElementType element = builder.type(a).element();
+  if (is_float(element.dtype)) return unary(builder, UnaryFn::floor, quotient);
+  const Value rest = binary(builder, BinaryFn::sub, a, binary(builder, BinaryFn::mul, quotient, b));
+  const Value signs_differ =
+      binary(builder, BinaryFn::not_equal, binary(builder, BinaryFn::less, rest, 0),
+             binary(builder, BinaryFn::less, b, 0));
+  const Value too_large = binary(builder, BinaryFn::logical_and, signs_differ,
+                                 binary(builder, BinaryFn::not_equal, rest, 0));
+  return binary(builder, BinaryFn::sub, quotient, builder.convert(too_large, element));
+}
+
 Value expand_normalize(Builder& builder, const ops::Normalize& op, std::span<const Value> inputs) {
   Value x = inputs[0];
   const ops::Reduce mean{ops::ReduceFn::mean, {builder.shape(x).rank() - 1}};
@@ -86,8 +100,8 @@ std::optional<Value> expand(Rewriter& builder, const Node& node) {
   if (const auto* attention = op.as<ops::Attention>(); attention && !attention->zero_nan_weights) {
     return expand_attention(builder, *attention, inputs);
   }
-  if (op == Op(ops::Binary{BinaryFn::floor_div}) && is_float(builder.type(inputs[0]).dtype)) {
-    return unary(builder, UnaryFn::floor, binary(builder, BinaryFn::div, inputs[0], inputs[1]));
+  if (op == Op(ops::Binary{BinaryFn::floor_div}) && !builder.type(inputs[0]).quantization) {
+    return expand_floor_div(builder, inputs[0], inputs[1]);
   }
   if (op.is<ops::MatMul>() && inputs.size() == 3 && builder.shape(inputs[1]).rank() > 2 &&
       is_float(builder.type(inputs[0]).dtype)) {

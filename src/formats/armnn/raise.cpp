@@ -529,9 +529,9 @@ Network raise(const Source& model, std::span<const Shape> shapes) {
   } catch (const Error&) {
     network = raise_graph(std::move(graph));
   }
-  if (const std::vector<StateTensor> state = model.state(); !state.empty()) {
-    fail("Arm NN's layers keep no state between runs, but the model has {:?}", state[0].info.name);
-  }
+  require(model.state().empty(),
+          "Arm NN's layers keep no state between runs, but the model has {} tensors of it",
+          model.state().size());
   return *network;
 }
 

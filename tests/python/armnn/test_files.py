@@ -39,6 +39,7 @@ def test_files_from_arm_nn(name, corpus, tmp_path):
         "mnist.onnx",
         "mobilenet_v2_224_int8.tflite",
         "mobilenet_v2_224_uint8.tflite",
+        "movenet_lightning_int8.tflite",
         "yunet_n_320.onnx",
     ],
 )
@@ -56,7 +57,7 @@ def test_each_operator_converts_or_is_named(tmp_path):
     source, target = tmp_path / "net.tflite", tmp_path / "net.armnn"
     converted = set()
     for case in CASES:
-        for kind in {"float32", "int8"} & set(case.kinds):
+        for kind in {"float32", "int8", "int32"} & set(case.kinds):
             contents, inputs, _ = case.make(kind)
             source.write_bytes(contents)
             try:
