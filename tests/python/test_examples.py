@@ -120,6 +120,15 @@ def test_building_through_pkg_config(prefix, examples, demo, tmp_path):
     assert drawing.LABELS[int(best)] == "triangle" and 0.5 < float(score) <= 1
 
 
+def test_building_for_arm_nn_through_pkg_config(prefix, examples, tmp_path):
+    (file,) = prefix.glob("**/ulna-armnn.pc")
+    flags = shlex.split(output_of("pkg-config", "--cflags", "--libs", file))
+    program = tmp_path / "program"
+    output_of("c++", "-std=c++14", examples / "armnn_dense.cpp", "-o", program, *flags)
+    assert output_of(program, LD_LIBRARY_PATH=str(file.parents[1])) == "sum 8, difference 2\n"
+    assert not (prefix / "include/armnn").exists()
+
+
 @pytest.mark.skipif(not importlib.util.find_spec("ray"), reason="Ray is not installed")
 def test_batch_inference_on_ray(examples, demo, tmp_path):
     pictures = drawing.draw(np.arange(12) % len(drawing.LABELS), np.random.default_rng(2))
