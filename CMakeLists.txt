@@ -3,6 +3,7 @@ project(ulna VERSION 0.1.0 LANGUAGES CXX
         DESCRIPTION "Runs trained neural networks on edge devices")
 
 option(ULNA_BUILD_CLI "Build the ulna command" ON)
+option(ULNA_BUILD_OPENCL "Build the opencl backend" ON)
 option(ULNA_BUILD_PYTHON "Build the Python module" OFF)
 option(ULNA_BUILD_TESTS "Build the C++ tests, examples and benchmarks" OFF)
 
@@ -37,6 +38,9 @@ list(TRANSFORM shared_sources PREPEND ${PROJECT_SOURCE_DIR}/src/cli/)
 add_library(ulna_files STATIC EXCLUDE_FROM_ALL ${shared_sources})
 target_link_libraries(ulna_files PUBLIC ulna ulna_text)
 
+if(ULNA_BUILD_OPENCL)
+  add_subdirectory(src/backends/opencl)
+endif()
 if(ULNA_BUILD_CLI)
   add_subdirectory(src/cli)
 endif()

@@ -8,7 +8,7 @@ SAMPLE ?= 1
 BIN := $(CURDIR)/.venv/bin
 BUILD := build/release
 DEMO := build/demo
-CXX_FILES = $(shell git ls-files --cached --others --exclude-standard '*.h' '*.hpp' '*.c' '*.cpp')
+CXX_FILES = $(shell git ls-files --cached --others --exclude-standard '*.h' '*.hpp' '*.c' '*.cl' '*.cpp')
 ARM_ROOT := build/arm64-root
 
 export PYTHON
@@ -27,7 +27,7 @@ SAMPLED := ULNA_TEST_SCALE=$(SAMPLE)
 PYTEST := PYTHONPATH="$(CURDIR)/$(BUILD)/python" "$(BIN)/python" -m pytest
 
 .PHONY: build setup demo test lint format sanitize races wheel bench check check-all clean
-.PHONY: aarch64 aarch64-wheel old-x86
+.PHONY: opencl bench-clblast aarch64 aarch64-wheel old-x86
 .NOTPARALLEL:
 
 build: $(BUILD)/build.ninja
@@ -77,6 +77,9 @@ races: $(BUILD)/build.ninja
 	cmake --build --preset release --target ulna_race_tests
 	$(BUILD)/tests/ulna_race_tests --gtest_brief=1 --gtest_filter=-Fork.*
 
+opencl: packages-opencl build
+	scripts/check-opencl $(BUILD) $(SAMPLE)
+
 $(ARM_ROOT): scripts/packages.txt scripts/unpack-arm64
 	scripts/unpack-arm64 $@
 
@@ -121,7 +124,12 @@ bench: build
 	"$(BIN)/pip" install --quiet --requirement bench/requirements.txt
 	PYTHONPATH="$(CURDIR)/$(BUILD)/python" "$(BIN)/python" bench/scoreboard.py $(VERB) $(MODELS) $(FLAGS)
 
-check: test lint sanitize races aarch64 old-x86 wheel aarch64-wheel
+bench-clblast: packages-opencl build
+	cmake --preset release
+	cmake --build --preset release --target ulna_bench_clblast
+	$(BUILD)/bin/ulna_bench_clblast $(FLAGS) $(MODELS)
+
+check: test lint sanitize races opencl aarch64 old-x86 wheel aarch64-wheel
 
 check-all: check
 	scripts/check-package "git+file://$(CURDIR)" $(DEMO)

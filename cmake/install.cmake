@@ -7,6 +7,9 @@ set_target_properties(ulna PROPERTIES VERSION ${PROJECT_VERSION}
 install(TARGETS ulna EXPORT ulna)
 install(TARGETS ulna_delegate LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
 install(DIRECTORY include/ulna TYPE INCLUDE)
+if(ULNA_BUILD_OPENCL)
+  install(TARGETS ulna_backend_opencl LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/ulna-backends)
+endif()
 
 # Sets `result` to the path from one installed folder to another.
 function(ulna_relative_path result from to)

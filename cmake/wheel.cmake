@@ -2,6 +2,9 @@
 # module, the delegate and the commands.
 install(TARGETS ulna ulna_delegate ulna_python LIBRARY DESTINATION ulna)
 set_target_properties(ulna_python PROPERTIES INSTALL_RPATH $ORIGIN)
+if(ULNA_BUILD_OPENCL)
+  install(TARGETS ulna_backend_opencl LIBRARY DESTINATION ulna/ulna-backends)
+endif()
 
 # The command is the native program, with no Python to start first. It looks for the library where
 # each of pip's schemes puts packages: virtual environments and --user, lib64 systems, Debian's own

@@ -47,6 +47,19 @@ target_link_libraries(ulna_armnn_bench PRIVATE ulna::armnn ulna)
 set_property(TARGET ulna_armnn_tests ulna_one_layer ulna_armnn_bench
              APPEND PROPERTY COMPILE_OPTIONS -O0)
 
+# The plug-in needs libulna.so, so these tests use the engine as any program does.
+if(ULNA_BUILD_OPENCL)
+  file(GLOB sources CONFIGURE_DEPENDS cpp/opencl/*.cpp)
+  add_executable(ulna_opencl_tests ${sources})
+  target_include_directories(ulna_opencl_tests PRIVATE cpp)
+  target_link_libraries(ulna_opencl_tests PRIVATE ulna_opencl_driver ulna_googletest)
+  set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -O0)
+  add_dependencies(ulna_opencl_tests ulna_backend_opencl)
+  add_test(NAME ulna_opencl_tests COMMAND ulna_opencl_tests --gtest_brief=1)
+  set_tests_properties(ulna_opencl_tests PROPERTIES
+                       ENVIRONMENT XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/cache)
+endif()
+
 set(page ${PROJECT_SOURCE_DIR}/docs/operators.md)
 add_executable(ulna_operators_page ${PROJECT_SOURCE_DIR}/tools/operators_page.cpp)
 target_link_libraries(ulna_operators_page PRIVATE ulna ulna_text)
