@@ -122,8 +122,8 @@ class TileSums {
   static HWY_INLINE void fetch_own_weights(const std::byte* panel) {
     if constexpr (Rows == 1) {
       const std::byte* const ahead = panel + 1536;
-      ULNA_UNROLL
-      for (int line = 0; line < Groups * step_bytes; line += 64) __builtin_prefetch(ahead + line);
+      for_each_index<(Groups * step_bytes + 63) / 64>(
+          [&](int line) ULNA_INLINE_LAMBDA { __builtin_prefetch(ahead + 64 * line); });
     }
   }
 
