@@ -27,7 +27,7 @@ SAMPLED := ULNA_TEST_SCALE=$(SAMPLE)
 PYTEST := PYTHONPATH="$(CURDIR)/$(BUILD)/python" "$(BIN)/python" -m pytest
 
 .PHONY: build setup demo test lint format sanitize races wheel bench check check-all clean
-.PHONY: opencl bench-clblast aarch64 aarch64-wheel old-x86
+.PHONY: opencl bench-kernels bench-clblast aarch64 aarch64-wheel old-x86
 .NOTPARALLEL:
 
 build: $(BUILD)/build.ninja
@@ -123,6 +123,9 @@ VERB ?= speed
 bench: build
 	"$(BIN)/pip" install --quiet --requirement bench/requirements.txt
 	PYTHONPATH="$(CURDIR)/$(BUILD)/python" "$(BIN)/python" bench/scoreboard.py $(VERB) $(MODELS) $(FLAGS)
+
+bench-kernels: build
+	$(BUILD)/bench/ulna_kernel_bench $(FLAGS)
 
 bench-clblast: packages-opencl build
 	cmake --preset release

@@ -72,7 +72,8 @@ def export(network: Any, shape: tuple[int, ...], path: Path) -> None:
     rng = np.random.default_rng(1)
     first = engines.sample(shape, np.dtype(np.float32), rng)
     samples = [first, *(engines.vary(first, rng) for _ in range(5))]
-    for layer in network.modules():  # One pass sets the statistics, so that values keep their range.
+    # One pass sets the statistics, so that values keep their range.
+    for layer in network.modules():
         if isinstance(layer, nn.BatchNorm2d):
             layer.momentum = 1.0
     with torch.no_grad():

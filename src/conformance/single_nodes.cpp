@@ -111,14 +111,15 @@ void dense_conv(Draft& d) {
   convolution(d, Slider::conv, 1, inputs, d.channels());
 }
 
-/// A wide convolution after a ReLU that leaves any share of zeros.
+/// A wide convolution, mostly after a ReLU that leaves any share of zeros.
 void rectified_conv(Draft& d) {
   const int64_t kernel = d.pick({1, 1, 3});
   const int64_t groups = d.one_in(8) ? 2 : 1;
   const int64_t inputs = d.integer(16, kernel == 1 ? 300 : 60);
   const int64_t outputs = groups * d.integer(25, 330 / groups);
   const Shape image = {1, d.integer(1, 4), d.one_in(6) ? 1 : d.integer(2, 30), groups * inputs};
-  const Value x = d.clamp(d.feed(d.floats({DType::float32, image}, -d.real(0.3, 6), 2)), 0, 6);
+  const Value x = d.clamp(d.feed(d.floats({DType::float32, image}, -d.real(0.3, 6), 2)),
+                          d.one_in(3) ? -1 : 0, 6);
   const Dims pad = {kernel / 2, kernel / 2};
   const int64_t stride = d.pick({1, 1, 2});
   const int64_t depth = kernel * kernel * inputs;
@@ -133,9 +134,9 @@ void rectified_conv(Draft& d) {
 void integer_3x3_conv(Draft& d) {
   const DType dtype = d.pick({DType::int8, DType::uint8});
   const bool is_extreme = d.one_in(3);
-  const int64_t inputs = is_extreme ? 2 * d.integer(40, 130) : 2 * d.integer(12, 40);
-  const int64_t outputs = d.integer(17, is_extreme ? 32 : 90);
-  const Shape image = {d.pick({1, 1, 2}), d.integer(8, 14), d.integer(14, 24), inputs};
+  const int64_t inputs = 2 * d.integer(24, is_extreme ? 130 : 50);
+  const int64_t outputs = d.integer(33, is_extreme ? 64 : 90);
+  const Shape image = {d.pick({1, 1, 2}), d.pick({7, 8, 8, 12}), d.integer(18, 24), inputs};
   const Shape weights = {outputs, 3, 3, inputs};
   const ops::Window window{.pad_before = {d.index(2), d.index(2)}, .pad_after = {d.index(2), 1}};
   if (!is_extreme) {
@@ -181,10 +182,37 @@ void sequence(Draft& d) {
   d.expose(d.one_in(3) ? d.convert(x, {d.pick({DType::int8, DType::uint8}), {1, d.index(9)}}) : x);
 }
 
+/// ShuffleNet's shuffle of two joined tensors, whole or in halves.
+void channel_shuffle(Draft& d) {
+  const ElementType element = d.activation();
+  const Shape shape = {d.integer(1, 2), d.integer(1, 9), d.integer(1, 9), d.integer(1, 150)};
+  const int64_t half = shape.back();
+  const Value joined = d.add(ops::Concat{3}, {d.feed(element, shape), d.feed(element, shape)});
+  const Value turned = d.transpose(d.reshape(joined, {-1, 2, half}), {0, 2, 1});
+  const Value y = d.reshape(turned, d.shape(joined));
+  if (d.one_in(3)) return d.expose(y);
+  d.expose(d.slice(y, 3, {0, half}));
+  d.expose(d.slice(y, 3, {half, half}));
+}
+
+/// The heads of a detector.
+void sibling_convs(Draft& d) {
+  const int64_t inputs = d.channels();
+  const Value x = d.feed({}, {1, d.integer(3, 6), d.integer(3, 20), inputs});
+  for (int64_t head = d.integer(2, 5); head > 0; --head) {
+    const int64_t kernel = d.pick({1, 1, 1, 3});
+    const ops::Conv conv{{.pad_after = {0, d.one_in(5) ? 1 : 0}}};
+    expose_activated(d, d.add(conv, d.weigh(x, {d.integer(1, 9), kernel, kernel, inputs}, 0,
+                                            kernel * kernel * inputs)));
+  }
+  d.tolerance = sum_tolerance(9 * inputs, 2);
+}
+
 void grouped_conv(Draft& d) {
   const int64_t groups = d.integer(2, 6);
   const int64_t inputs = d.integer(2, 20);
-  convolution(d, Slider::conv, groups, inputs, d.integer(1, 36));
+  convolution(d, Slider::conv, groups, inputs,
+              d.one_in(2) ? d.pick({2, 4, 8, 16}) : d.integer(1, 36));
 }
 
 void depthwise_conv(Draft& d) {
@@ -603,8 +631,10 @@ void fft(Draft& d) {
 std::vector<Family> single_node_families() {
   return {{"dense_conv", 900, dense_conv},
           {"rectified_conv", 120, rectified_conv},
-          {"integer_3x3_conv", 45, integer_3x3_conv},
+          {"integer_3x3_conv", 40, integer_3x3_conv},
           {"sequence", 400, sequence},
+          {"channel_shuffle", 120, channel_shuffle},
+          {"sibling_convs", 100, sibling_convs},
           {"grouped_conv", 240, grouped_conv},
           {"depthwise_conv", 750, depthwise_conv},
           {"transposed_conv", 300, transposed_conv},

@@ -32,6 +32,7 @@ constexpr std::array rules = {
 
     Rule{Pool::name, fold_pad, "fold_pad"},
     Rule{Conv::name, fold_pad, "fold_pad"},
+    Rule{Conv::name, sink_pool, "sink_pool"},
     Rule{Conv::name, fold_dequantize, "fold_dequantize"},
     Rule{ConvTranspose::name, fold_dequantize, "fold_dequantize"},
 

@@ -40,6 +40,9 @@ std::optional<Value> fold_dequantize(Rewriter& rewriter, const Node& node);
 /// Makes the float nodes between dequantised tensors and a quantising Convert work on integers.
 std::optional<Value> fold_quantize(Rewriter& rewriter, const Node& node);
 
+/// Moves a float average Pool below the 1x1 Conv that narrows its result.
+std::optional<Value> sink_pool(Rewriter& rewriter, const Node& node);
+
 /// Makes one clamp of two in a row.
 std::optional<Value> merge_clamps(Rewriter& rewriter, const Node& node);
 

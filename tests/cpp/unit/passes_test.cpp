@@ -10,6 +10,7 @@ using namespace ops;
 
 using SimplifyLayout = Passes;
 using FoldPad = Passes;
+using SinkPool = Passes;
 using SinkStrides = Passes;
 using Clamps = Passes;
 using FoldAffine = Passes;
@@ -135,6 +136,19 @@ TEST_F(FoldPad, JoinsAMaxPoolAfterARelu) {
   EXPECT_EQ(pool(PoolFn::max, 1), "Unary Pool");
   EXPECT_EQ(pool(PoolFn::max, 2), "Unary Pad Pool");
   EXPECT_EQ(pool(PoolFn::average, 1), "Unary Pad Pool");
+}
+
+TEST_F(SinkPool, AveragesTheFewerChannels) {
+  tolerance = 1e-5;
+  const Value x = feed({}, {1, 5, 6, 8});
+  const auto pooled = [&](PoolFn fn, int64_t stride, int64_t outputs) {
+    const Value y = add(Pool{fn, {3, 3}, {{stride, stride}, {}, {1, 1}, {1, 1}}}, {x});
+    return optimized({add(Conv{}, {y, weights({}, {outputs, 1, 1, 8}), weights({}, {outputs})})});
+  };
+  EXPECT_EQ(pooled(PoolFn::average, 1, 3), "Conv Pool");
+  EXPECT_EQ(pooled(PoolFn::average, 1, 8), "Pool Conv");
+  EXPECT_EQ(pooled(PoolFn::average, 2, 3), "Pool Conv");
+  EXPECT_EQ(pooled(PoolFn::max, 1, 3), "Pool Conv");
 }
 
 TEST_F(SinkStrides, ShrinksOnlyWhatNothingReadsWhole) {

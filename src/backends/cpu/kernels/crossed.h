@@ -27,8 +27,8 @@ struct CrossedPanel {
 struct CrossedKernels {
   ProductKernels layout;  ///< Of the panels. It has no kernels.
 
-  /// Adds to `squares`, a vector for each input, those of its weights relative to their channels.
-  void (*measure)(const CrossedPanel&, float* squares) = nullptr;
+  /// Adds to `sizes`, a vector for each input, those of its weights relative to their channels.
+  void (*measure)(const CrossedPanel&, float* sizes) = nullptr;
   /// Divides the weights by their input's scale, and completes the panel.
   void (*balance)(CrossedPanel&, const float* input_scales) = nullptr;
 

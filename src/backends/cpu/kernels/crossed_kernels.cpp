@@ -56,7 +56,7 @@ class Size {
 
 int64_t width_of(const CrossedPanel& panel) { return (panel.channels + lanes - 1) & -lanes; }
 
-void measure(const CrossedPanel& panel, float* squares) {
+void measure(const CrossedPanel& panel, float* sizes) {
   const int64_t width = width_of(panel);
   const int64_t depth = panel.depth;
   for (const float* weights = panel.weights; weights < panel.weights + width; weights += lanes) {
@@ -65,7 +65,7 @@ void measure(const CrossedPanel& panel, float* squares) {
     const Floats factor = size.factor(depth);
     for (int64_t k = 0; k < depth; ++k) {
       const Floats w = load(floats, weights + k * width) * factor;
-      store(hn::MulAdd(w, w, load(floats, squares + k * lanes)), floats, squares + k * lanes);
+      store(hn::Abs(w) + load(floats, sizes + k * lanes), floats, sizes + k * lanes);
     }
   }
 }
@@ -80,7 +80,7 @@ void balance(CrossedPanel& panel, const float* input_scales) {
     };
     Size size;
     for (int64_t k = 0; k < depth; ++k) {
-      const Floats w = load(floats, row(k)) * splat(1 / input_scales[k]);
+      const Floats w = load(floats, row(k)) * splat(input_scales[k] == 0 ? 0 : 1 / input_scales[k]);
       size.add(w);
       store(w, floats, row(k));
     }

@@ -53,7 +53,12 @@ HWY_INLINE Ints dot_pairs(Ints sum, Ints a, Ints b) {
   asm(ULNA_VNNI("vpdpwssd") : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
   return sum;
 #else
-  return sum + Ints{ULNA_INTRINSIC(madd_epi16)(a.raw, b.raw)};
+  // GCC 12 otherwise does all of a step's multiplies first, and spills the sums to make room.
+  Ints products = {ULNA_INTRINSIC(madd_epi16)(a.raw, b.raw)};
+  asm volatile("" : "+v"(products.raw), "+v"(sum.raw));
+  sum = sum + products;
+  asm volatile("" : "+v"(sum.raw));
+  return sum;
 #endif
 }
 

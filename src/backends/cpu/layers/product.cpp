@@ -71,7 +71,7 @@ Product::Product(const Target& target, const ProductKernels& kernels, int64_t ru
     panel_starts_.push_back((method_ == Method::sparse ? full : vectors_ * panel / panels) *
                             lanes_);
   }
-  streams_weights_ = packed_bytes() > target.l2_bytes / 8;
+  streams_weights_ = packed_bytes() > target.l1_bytes;
   // With all the weights in L1, a block's inputs and outputs should stay there too.
   const size_t budget =
       packed_bytes() <= target.l1_bytes / 3 ? target.l1_bytes / 3 : target.l2_bytes / 4;

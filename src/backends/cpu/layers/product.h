@@ -126,7 +126,7 @@ class Product {
   int64_t slab_bytes_;
   size_t channel_bytes_ = 0;  // Of packed weights.
   int64_t block_pixels_ = 0;
-  bool streams_weights_ = false;  // They are too large to stay in L2 from one run to the next.
+  bool streams_weights_ = false;  // They are unlikely to be in L2 when a run reaches them.
   std::vector<int64_t> panel_starts_;
 };
 

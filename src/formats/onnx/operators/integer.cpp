@@ -146,6 +146,25 @@ Value correct(Builder& builder, Value sums, Value zero_point, Value sums_of_ones
   return binary(builder, sub, sums, shift);
 }
 
+/// A row of ones times a constant 8-bit matrix, which the general product is slow to fold.
+struct ColumnSums {
+  static constexpr std::string_view name = "ColumnSums";
+  static TensorType infer(InputTypes inputs) { return {DType::int32, {1, inputs[0].shape[1]}}; }
+  static void evaluate(Inputs inputs, Outputs outputs) {
+    const TensorType& type = inputs[0].type();
+    const int64_t columns = type.shape[1];
+    auto* const sums = outputs[0].data<uint32_t>();
+    const uint32_t shift = type.dtype == DType::int8 ? 128 : 0;
+    for (int64_t c = 0; c < columns; ++c)
+      sums[c] = -static_cast<uint32_t>(type.shape[0]) * (type.quantization.zero_point(c) + shift);
+    const auto* row = inputs[0].data<uint8_t>();
+    for (int64_t r = 0; r < type.shape[0]; ++r, row += columns) {
+      for (int64_t c = 0; c < columns; ++c) sums[c] += row[c] ^ shift;
+    }
+  }
+  bool operator==(const ColumnSums&) const = default;
+};
+
 Value integer_matmul(Builder& builder, Value a, Value b, std::optional<Value> a_zero,
                      std::optional<Value> b_zero) {
   const int b_rank = builder.shape(b).rank();
@@ -161,8 +180,11 @@ Value integer_matmul(Builder& builder, Value a, Value b, std::optional<Value> a_
     Value zero = *a_zero;
     if (has_rows && builder.shape(zero).rank() == 1) zero = along_axis(builder, zero, 0, 2);
     const Value row = ones(builder, builder.shape(a).rank() > 1 ? Shape{1, depth} : Shape{depth});
-    return correct(builder, multiply(with_zero_point(builder, a, {}), right), zero,
-                   multiply(row, right));
+    const Value sums = multiply(with_zero_point(builder, a, {}), right);
+    const bool folds = has_rows && b_rank == 2 && builder.graph().constant(right) &&
+                       size_of(builder.type(right).dtype) == 1;
+    return correct(builder, sums, zero,
+                   folds ? builder.add(ColumnSums{}, {right}) : multiply(row, right));
   };
   if (!b_zero || (builder.graph().constant(*b_zero) && builder.shape(*b_zero).rank() <= 1)) {
     return multiply_by(with_zero_point(builder, b, b_zero, b_rank - 1));
