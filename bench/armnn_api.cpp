@@ -92,8 +92,8 @@ bool compare(const char* path, int threads, int runs) {
 }  // namespace
 
 int main(int argc, char** argv) {
-  const int threads = argc > 2 ? std::atoi(argv[2]) : 1;
-  const int runs = argc > 3 ? std::atoi(argv[3]) : 500;
+  const int threads = argc > 2 ? std::stoi(argv[2]) : 1;
+  const int runs = argc > 3 ? std::stoi(argv[3]) : 500;
   if (argc < 2 || runs < 1) {
     std::fputs("usage: ulna_armnn_bench MODEL [THREADS [RUNS]]\n", stderr);
     return 2;

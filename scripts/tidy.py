@@ -11,16 +11,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-FOLDERS = (
-    "adapters/armnn/execute_network",
-    "adapters/litert",
-    "bench",
-    "examples",
-    "python",
-    "src",
-    "tests",
-    "tools",
-)
+FOLDERS = ("adapters", "bench", "examples", "python", "src", "tests", "tools")
 
 
 def main(build: Path, paths: list[Path]) -> int:
@@ -34,7 +25,7 @@ def main(build: Path, paths: list[Path]) -> int:
     (database / "compile_commands.json").write_text(json.dumps(list(commands.values())))
 
     def passes(file: str) -> bool:
-        command = ["clang-tidy-19", "--quiet", "-p", str(database), file]
+        command = ["clang-tidy-22", "--quiet", "-p", str(database), file]
         result = subprocess.run(command, capture_output=True, text=True, check=False)
         if result.returncode != 0:
             print(result.stdout + result.stderr, flush=True)

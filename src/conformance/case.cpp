@@ -18,8 +18,8 @@ Tensor reversed(const Tensor& tensor) {
 
 std::vector<Family> all_families() {
   std::vector<Family> all;
-  for (const auto list :
-       {single_node_families, transformer_families, network_families, recurrent_families}) {
+  for (const auto list : {product_families, single_node_families, transformer_families,
+                          network_families, recurrent_families}) {
     std::ranges::copy(list(), std::back_inserter(all));
   }
   return all;

@@ -77,6 +77,7 @@ struct Family {
   void (*make)(Draft&);
 };
 
+std::vector<Family> product_families();
 std::vector<Family> single_node_families();
 std::vector<Family> transformer_families();
 std::vector<Family> network_families();

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "ulna/export.h"
 #include "ulna/types.h"
 
 namespace ulna {
@@ -24,6 +25,6 @@ struct IntegerRange {
 };
 
 /// What an integer dtype holds; uint64 is cut to what int64 holds.
-IntegerRange range_of(DType dtype);
+ULNA_API IntegerRange range_of(DType dtype);
 
 }  // namespace ulna

@@ -69,7 +69,7 @@ void validate_quantization(const TensorType& type) {
 std::string_view to_string(DType dtype) { return facts_of(dtype).name; }
 size_t size_of(DType dtype) { return facts_of(dtype).size; }
 // Exported for the conformance cases, which the command links.
-ULNA_API IntegerRange range_of(DType dtype) { return facts_of(dtype).range; }
+IntegerRange range_of(DType dtype) { return facts_of(dtype).range; }
 
 // Both conversions go through a power of two that lines the exponents up, so that float32's own
 // rounding and subnormals do the work.

@@ -73,7 +73,8 @@ uint8_t code_mask(DType dtype) {
 double decode(DType dtype, uint8_t code) {
   const int mask = code_mask(dtype);
   code &= mask;
-  if (is_coded_integer(dtype)) return code > range_of(dtype).highest ? code - mask - 1 : code;
+  if (is_coded_integer(dtype))
+    return std::cmp_greater(code, range_of(dtype).highest) ? code - mask - 1 : code;
   if (dtype != DType::float8_e8m0fnu) return decode(small_float(dtype), code);
   return code == exponent_nan ? NAN : std::ldexp(1.0, code - exponent_bias);
 }

@@ -85,8 +85,6 @@ void Normalize::evaluate(Inputs inputs, Outputs outputs) const {
   }
 }
 
-// Booleans may follow the mask, and broadcast as it does. Where one is false, q k^T counts as zero
-// even if it is NaN, so the mask alone gives that score.
 TensorType Attention::infer(InputTypes inputs) const {
   require_inputs(inputs, 3, 5);
   require_floats(inputs.first(std::min<size_t>(inputs.size(), 4)));

@@ -40,6 +40,7 @@ const Constant& before_relabels(const Constant& constant) {
   const bool relabels = recipe && recipe->op.is<ops::Bitcast>() &&
                         recipe->inputs[0].type().dtype == constant.type().dtype &&
                         recipe->inputs[0].type().shape == constant.type().shape;
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): no caller passes a temporary
   return relabels ? before_relabels(recipe->inputs[0]) : constant;
 }
 

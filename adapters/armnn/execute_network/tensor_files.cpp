@@ -49,8 +49,7 @@ std::string values_text(const Tensor& tensor, bool exact) {
 Tensor read_input(const std::filesystem::path& path, const TensorType& type, bool real) {
   return about_file(path, [&] {
     std::string file = read_file(path);
-    const Tensor numbers =
-        reshaped(is_npy(file) ? parse_npy(file) : parse_text(std::move(file)), type);
+    const Tensor numbers = reshaped(is_npy(file) ? parse_npy(file) : parse_text(file), type);
     return store_numbers(numbers, type.element(), real, "--quantize-input");
   });
 }

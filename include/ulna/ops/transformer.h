@@ -20,6 +20,8 @@ struct ULNA_API Normalize {
 
 /// softmax(q k^T * scale + mask) v. The inputs are q [..., m, d], k [..., n, d] and v [..., n, e],
 /// whose leading axes broadcast as in NumPy, and optionally a mask that broadcasts to [..., m, n].
+/// Booleans may follow the mask, and broadcast as it does. Where one is false, q k^T counts as zero
+/// even if it is NaN, so the mask alone gives that score.
 struct ULNA_API Attention {
   float scale = 1;
   /// Weights of NaN, which the softmax gives to a query whose every key is masked, count as zero.

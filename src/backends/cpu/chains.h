@@ -15,9 +15,8 @@ enum class Split : uint8_t { none, rows, parts, channels };
 struct Chain {
   int first = 0;
   int last = 0;
-  int tasks = 1;
-  Split split = Split::none;  ///< Several layers share only their rows.      ///< More than there
-                              ///< are threads, where some cores are slow.
+  int tasks = 1;              ///< More than there are threads, where some cores are slow.
+  Split split = Split::none;  ///< Several layers share only their rows.
   int64_t bands = 1;          ///< In each strip.
 
   /// Whether a later chain, or the caller, reads the layer's output, so that it must be kept whole.

@@ -111,12 +111,15 @@ class Assembler {
         graph_(list.lowered.graph),
         flow_(list.lowered),
         chains_(choose_chains(flow_, target, options.optimize)),
-        owners_(graph_.value_count()) {}
+        owners_(graph_.value_count()),
+        largest_kept_area_(2 * target.l2_bytes) {}
 
   void assemble() {
     for (const Chain& chain : chains_) {
       schedules_.push_back(schedule_chain(flow_, chain));
       areas_.push_back(lay_out_thread_area(chain, schedules_.back()));
+      if (chain.tasks > 1 && areas_.back().bytes <= largest_kept_area_)
+        kept_area_ = std::max(kept_area_, areas_.back().bytes);
     }
     list_.is_long = is_long();
     bind_ports();
@@ -188,17 +191,14 @@ class Assembler {
       if (const int block = block_of[home(value).owner.id]; block >= 0) blocks[block].last = step;
     };
     blocks.reserve(steps + flow_.vertices.size());
-    // Memory that another core used last is slow to write, so each thread keeps one area
-    // throughout.
-    int threads = 1;
-    for (const Chain& chain : chains_)
-      threads = std::max(threads, std::min(chain.tasks, list_.threads));
-    if (threads > 1) {
-      thread_step_ = std::ranges::max_element(areas_, {}, &ArenaLayout::bytes)->bytes;
-      blocks.push_back({*thread_step_ * threads, 0, steps - 1});
-    } else {
-      for (int step = 0; step < steps; ++step) blocks.push_back({areas_[step].bytes, step, step});
+    int widest = 1;
+    for (int step = 0; step < steps; ++step) {
+      const int threads = std::min(chains_[step].tasks, list_.threads);
+      const bool is_kept = areas_[step].bytes <= kept_area_;
+      if (is_kept) widest = std::max(widest, threads);
+      blocks.push_back({is_kept ? 0 : areas_[step].bytes * threads, step, step});
     }
+    if (steps > 0) blocks.push_back({kept_area_ * widest, 0, steps - 1});
     for (int step = 0; step < steps; ++step) {
       for (int position = chains_[step].first; position <= chains_[step].last; ++position) {
         const Dataflow::Vertex& vertex = flow_.vertices[position];
@@ -241,8 +241,9 @@ class Assembler {
   void add_job(size_t index) {
     const Chain& chain = chains_[index];
     const ArenaLayout& area = areas_[index];
-    const size_t area_offset = arena_.offsets[thread_step_ ? 0 : index];
-    const size_t thread_step = thread_step_.value_or(0);
+    const bool is_kept = area.bytes <= kept_area_;
+    const size_t area_offset = arena_.offsets[is_kept ? chains_.size() : index];
+    const size_t thread_step = is_kept ? kept_area_ : area.bytes;
     list_.jobs.push_back({list_.task_starts.size() - 1, chain.tasks,
                           area_offset + area.offsets.back(), thread_step,
                           chain.split == Split::channels});
@@ -285,8 +286,11 @@ class Assembler {
   std::vector<ChainSchedule> schedules_;  // These two are by chain.
   std::vector<ArenaLayout> areas_;
   ArenaLayout arena_;
-  std::optional<size_t> thread_step_;           // Set if the chains share their threads' areas.
   std::vector<std::optional<Address>> owners_;  // By value id.
+  // Memory that another core used last is slow to write, so each thread keeps an area of this size
+  // throughout. A chain that needs more than a cache holds has areas of its own.
+  size_t kept_area_ = 0;
+  size_t largest_kept_area_;
 };
 
 }  // namespace

@@ -9,7 +9,8 @@ constexpr std::span<const uint8_t> first(size_t count) { return {in_order, count
 
 // NOLINTBEGIN(google-readability-casting): it mistakes the arguments for casts
 template <auto... values>
-constexpr uint8_t numbers[] = {static_cast<uint8_t>(values)...};
+constexpr uint8_t numbers[] = {
+    static_cast<uint8_t>(values)...};  // NOLINT(modernize-avoid-c-style-cast): it is none
 // NOLINTEND(google-readability-casting)
 
 // clang-format off

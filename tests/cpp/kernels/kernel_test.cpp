@@ -85,6 +85,7 @@ TEST_P(Cpu, MatchesReference) {
 
 std::string name_of(const testing::TestParamInfo<Family>& info) { return info.param.name; }
 
+INSTANTIATE_TEST_SUITE_P(Product, Cpu, testing::ValuesIn(product_families()), name_of);
 INSTANTIATE_TEST_SUITE_P(Node, Cpu, testing::ValuesIn(single_node_families()), name_of);
 INSTANTIATE_TEST_SUITE_P(Transformer, Cpu, testing::ValuesIn(transformer_families()), name_of);
 INSTANTIATE_TEST_SUITE_P(Graph, Cpu, testing::ValuesIn(network_families()), name_of);

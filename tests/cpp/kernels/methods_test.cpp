@@ -27,7 +27,9 @@ TEST(Methods, AreAllReachedByTheRandomCases) {
   const cpu::Target target = cpu::choose_target();
   if (target.lanes() < 16) GTEST_SKIP() << "the cases are sized for the widest vectors";
   KernelNames kernels;
-  for (const Family& family : single_node_families()) {
+  std::vector<Family> families = product_families();
+  std::ranges::copy(single_node_families(), std::back_inserter(families));
+  for (const Family& family : families) {
     for (int seed = 0; seed < family.cases / 4; ++seed) {
       Draft d(seed);
       family.make(d);
@@ -38,6 +40,21 @@ TEST(Methods, AreAllReachedByTheRandomCases) {
        {"sparse gemm f32", "winograd 2x2", "winograd 4x4", "winograd i16", "sequence", "weave"})
     EXPECT_TRUE(kernels.names.contains(name)) << name;
   EXPECT_EQ(kernels.names.contains("crossed gemm f32"), target.crossed != nullptr);
+}
+
+TEST(ThreadAreas, DoNotMultiplyTheScratchOfALayerThatRunsAlone) {
+  Builder builder;
+  const auto input = [&](const char* name, const Shape& shape) {
+    return builder.input(name, {DType::float32, shape});
+  };
+  const std::vector<Shape> shapes = {{1, 2048}, {2048, 2048}, {1024, 1024}};
+  const Value row = input("row", shapes[0]);
+  builder.output("product", builder.add(ops::MatMul{}, {row, input("matrix", shapes[1])}));
+  builder.output("shared", builder.add(ops::Unary{ops::UnaryFn::tanh}, {input("x", shapes[2])}));
+  const auto arena = [&](int threads) {
+    return load(builder.graph(), {.threads = threads}).plan(shapes).arena_bytes;
+  };
+  EXPECT_LT(arena(16), 2 * arena(1));
 }
 
 class WideProduct : public testing::Test, public Draft {
@@ -98,6 +115,21 @@ TEST_F(WideProduct, KeepsZerosExactAndIgnoresInputsWithNoWeights) {
 TEST_F(WideProduct, LetsAChannelPickOneSmallInput) {
   for (int64_t k = 0; k < depth; ++k) w(k, 100) = k == 7 ? 1 : 0;
   for (int64_t row = 0; row < rows; ++row) x(row, 7) *= 1e-12F;
+  expect_accurate();
+}
+
+TEST_F(WideProduct, KeepsMaskedInputsOut) {
+  for (int64_t k = depth / 2; k < depth; ++k) {
+    for (int64_t column = 0; column < columns / 2; ++column)
+      w(k, column) *= column < 48 ? 0 : 1e-9F;
+    for (int64_t row = 0; row < rows; ++row) x(row, k) *= 1e6F;
+  }
+  expect_accurate();
+}
+
+TEST_F(WideProduct, KeepsAnOutlierFromAChannelThatAllButIgnoresIt) {
+  w(9, 150) = 1e-9F;
+  x(4, 9) = 1e6F;
   expect_accurate();
 }
 

@@ -19,8 +19,8 @@ struct CrossedPanel {
   int64_t channels = 0;
   float* scales = nullptr;    ///< What restores a channel's results.
   float* products = nullptr;  ///< The sum of w0 w1.
-  /// Whether every channel spreads its weight over many inputs. One that picks a few, as a filter
-  /// bank does, would be blurred by the others, so then the panel is multiplied in the plain way.
+  /// Whether every channel gives weight to every input. One that ignores some, as a mask or a
+  /// filter bank does, would be blurred by them, so then the panel is multiplied in the plain way.
   bool is_spread = false;
 };
 

@@ -65,7 +65,7 @@ class MapReader {
     constexpr hn::ScalableTag<T> tag;
     ULNA_UNROLL
     for (size_t part = 0; part < sizeof(T); ++part) {
-      store(hn::Set(tag, *data_), tag, spread_ + part * quad / sizeof(T));
+      store(hn::Set(tag, *data_), tag, spread_ + part * hn::MaxLanes(tag));
     }
     data_ = spread_;
   }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
 
 #include "backends/cpu/layer.h"
 #include "backends/cpu/layers/storage.h"
@@ -11,16 +10,6 @@
 #include "passes/patterns.h"
 
 namespace ulna::cpu {
-namespace {
-
-Tensor real_zero(const ElementType& element) {
-  Tensor zero({element.dtype, {}, element.quantization});
-  const int64_t stored = element.quantization.zero_point();
-  std::memcpy(zero.bytes(), &stored, size_of(element.dtype));  // Both platforms are little-endian.
-  return zero;
-}
-
-}  // namespace
 
 Graph rewrite_for_kernels(Graph graph, const Target& target) {
   static constexpr std::array rules = {
@@ -130,7 +119,8 @@ std::optional<Value> concatenate_padding(Rewriter& rewriter, const Node& node) {
   Value padded = node.inputs[0];
   const Value filler = node.inputs.size() > 1
                            ? rewriter.reshape(node.inputs[1], {})
-                           : rewriter.constant(real_zero(rewriter.type(padded).element()));
+                           : rewriter.convert(rewriter.constant(Tensor::scalar(0.0F)),
+                                              rewriter.type(padded).element());
   const int64_t edge = op->mode == ops::PadMode::reflect ? 1 : 0;
   for (int axis = op->before.rank() - 1; axis >= 0; --axis) {
     const auto margin = [&](int64_t count, int64_t mirror_start) {

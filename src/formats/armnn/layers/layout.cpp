@@ -146,8 +146,8 @@ Value assemble(const Call& call, const std::vector<uint32_t>& views, int axis) {
   for (const uint32_t view : views) by_start[origins.GetViewOrigin(view)[axis]].push_back(view);
   std::vector<Value> parts;
   for (int64_t end = 0; const auto& [start, group] : by_start) {
-    require(start == end, "a view starts at {} on axis {}, but those before it end at {}", start,
-            axis, end);
+    require(std::cmp_equal(start, end),
+            "a view starts at {} on axis {}, but those before it end at {}", start, axis, end);
     parts.push_back(assemble(call, group, axis + 1));
     end += call.builder.shape(parts.back())[axis];
   }

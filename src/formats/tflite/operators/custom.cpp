@@ -37,7 +37,7 @@ Results convolution_2d_transpose_bias(const Operation& op) {
     Padding padding;
     int32_t stride_width;
     int32_t stride_height;
-  } given{};
+  } given = {Padding::same, 0, 0};
   const std::string bytes = op.options<CustomOptions>().bytes;
   require(bytes.size() >= sizeof(given), "its options need {} bytes, but have {}", sizeof(given),
           bytes.size());
