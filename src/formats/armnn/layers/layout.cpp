@@ -2,6 +2,7 @@
 #include "formats/lowering/layout.h"
 
 #include <map>
+#include <utility>
 
 #include "core/text.h"
 #include "formats/armnn/layers.h"
