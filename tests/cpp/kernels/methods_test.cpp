@@ -128,8 +128,9 @@ TEST_F(WideProduct, KeepsMaskedInputsOut) {
 }
 
 TEST_F(WideProduct, KeepsAnOutlierFromAChannelThatAllButIgnoresIt) {
-  w(9, 150) = 1e-9F;
-  x(4, 9) = 1e6F;
+  constexpr int64_t k = 440;  // Late, as even a plain sum rounds coarsely from there on.
+  w(k, 150) = 1e-9F;
+  x(4, k) = 1e6F;
   expect_accurate();
 }
 
