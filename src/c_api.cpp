@@ -1,5 +1,7 @@
 #include "ulna/c_api.h"
 
+#include <atomic>
+
 #include "core/text.h"
 #include "ulna/model.h"
 
@@ -58,6 +60,7 @@ struct ulna_session {
   ulna::Bindings outputs{model.outputs(), "output"};
   std::vector<ulna::Tensor> fresh{};   // The latest outputs, if none are bound.
   std::vector<ulna_tensor> results{};  // Empty unless the latest run succeeded.
+  mutable std::atomic<bool> busy = false;
 };
 // NOLINTEND(readability-identifier-naming)
 
@@ -100,6 +103,21 @@ T& needed(T* pointer, std::string_view name) {
   if (pointer == nullptr) throw Misuse(format("the argument `{}` is null", name));
   return *pointer;
 }
+
+/// Makes a session the caller's, or refuses if it is in another call.
+class Turn {
+ public:
+  explicit Turn(const ulna_session* session) : busy_(needed(session, "session").busy) {
+    if (!busy_.exchange(true, std::memory_order_acquire)) return;
+    throw Misuse("another call is using this session; give each thread a session of its own");
+  }
+  Turn(const Turn&) = delete;
+  Turn& operator=(const Turn&) = delete;
+  ~Turn() { busy_.store(false, std::memory_order_release); }
+
+ private:
+  std::atomic<bool>& busy_;
+};
 
 const TensorInfo& pick(std::span<const TensorInfo> infos, size_t index, std::string_view kind) {
   if (index < infos.size()) return infos[index];
@@ -155,6 +173,7 @@ void run(ulna_session& self, const RunOptions& options) {
   const auto add_result = [&](const TensorType& type, const Tensor& memory) {
     self.results.push_back({memory.bytes(), type.bytes(), to_c(type.shape)});
   };
+  const Turn turn(&self);
   self.results.clear();
   if (self.outputs.any_bound()) {
     const std::span<Tensor> buffers = self.outputs.all();
@@ -225,7 +244,8 @@ void ulna_session_free(ulna_session* session) { delete session; }
 ulna_status ulna_bind_input(ulna_session* session, size_t index, const void* data, size_t bytes,
                             const ulna_shape* shape) {
   return guarded([&] {
-    const TensorInfo& info = pick(needed(session, "session").model.inputs(), index, "input");
+    const Turn turn(session);
+    const TensorInfo& info = pick(session->model.inputs(), index, "input");
     Tensor tensor = borrow(info, shape == nullptr ? info.default_shape : from_c(*shape), data);
     if (tensor.type().bytes() != bytes) {
       throw Misuse(format("input {:?} is {}, which is {} bytes, but its buffer has {}", info.name,
@@ -237,7 +257,8 @@ ulna_status ulna_bind_input(ulna_session* session, size_t index, const void* dat
 
 ulna_status ulna_bind_output(ulna_session* session, size_t index, void* data, size_t bytes) {
   return guarded([&] {
-    const TensorInfo& info = pick(needed(session, "session").model.outputs(), index, "output");
+    const Turn turn(session);
+    const TensorInfo& info = pick(session->model.outputs(), index, "output");
     const auto elements = static_cast<int64_t>(bytes / size_of(info.dtype));
     session->outputs.bind(index, borrow(info, {elements}, data));
   });
@@ -256,7 +277,8 @@ ulna_status ulna_run_until(ulna_session* session, int (*cancelled)(void*), void*
 
 ulna_status ulna_get_output(const ulna_session* session, size_t index, ulna_tensor* output) {
   return guarded([&] {
-    pick(needed(session, "session").model.outputs(), index, "output");
+    const Turn turn(session);
+    pick(session->model.outputs(), index, "output");
     if (session->results.empty()) throw Misuse("there are no outputs until a run has succeeded");
     needed(output, "output") = session->results[index];
   });
@@ -264,7 +286,8 @@ ulna_status ulna_get_output(const ulna_session* session, size_t index, ulna_tens
 
 ulna_status ulna_reset(ulna_session* session) {
   return guarded([&] {
-    needed(session, "session").session.reset();
+    const Turn turn(session);
+    session->session.reset();
     session->results.clear();
     session->fresh.clear();
   });

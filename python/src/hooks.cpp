@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "arrays.h"
+#include "core/fork.h"
 #include "core/text.h"
 #include "describe.h"
 #include "ulna/builder.h"
@@ -46,37 +47,26 @@ nb::object to_python(const T& value) {
   }
 }
 
-/// An exception becomes an Error, which the engine then says the node of.
-template <class Work>
-auto in_python(const Work& work) {
-  const nb::gil_scoped_acquire gil;
-  try {
-    return work();
-  } catch (const nb::python_error& error) {
-    if (!error.matches(PyExc_Exception)) throw;
-    fail("{}", error.what());
-  }
-}
-
-/// One use of a custom operator: an instance of ulna._custom.Call.
+/// One use of a custom operator. The engine adds the node to the message of an Error.
 struct PythonCall {
-  Shared call;
+  PyObject* definition;  // Borrowed from the model's hooks.
+  Shared call;           // An instance of ulna._custom.Call.
 
-  static constexpr std::string_view name = "Custom";
+  static constexpr std::string_view name = interpreted_primitive;
 
   std::vector<TensorType> infer(InputTypes inputs) const {
     return in_python([&] {
       nb::list given;
       for (const TensorType& type : inputs) given.append(describe(type));
       std::vector<TensorType> types;
-      for (const nb::handle type : call->attr("infer")(given)) types.push_back(to_type(type));
+      for (const nb::handle type : ask("infer", given)) types.push_back(to_type(type));
       return types;
     });
   }
 
   void evaluate(Inputs inputs, Outputs outputs) const {
     in_python([&] {
-      const nb::list results(call->attr("evaluate")(arrays_of(inputs)));
+      const nb::list results(ask("evaluate", arrays_of(inputs)));
       require(results.size() == outputs.size(), "it gave {} outputs, but should give {}",
               results.size(), outputs.size());
       std::vector<nb::object> copies;
@@ -93,6 +83,10 @@ struct PythonCall {
   bool operator==(const PythonCall&) const = default;
 
  private:
+  nb::object ask(const char* method, nb::handle inputs) const {
+    return call_python(nb::getattr(*call, method), nb::handle(definition), inputs);
+  }
+
   /// From a shape, the name of a dtype, and a Quantization or None.
   static TensorType to_type(nb::handle described) {
     TensorType type;
@@ -110,7 +104,7 @@ struct PythonCall {
   }
 };
 
-std::vector<Value> lower(const Shared& definition, const CustomCall& call) {
+std::vector<Value> lower(nb::handle definition, const CustomCall& call) {
   std::vector<Value> inputs;
   const Shared bound = in_python([&] {
     nb::list present;
@@ -123,10 +117,10 @@ std::vector<Value> lower(const Shared& definition, const CustomCall& call) {
       attributes[decode(key)] = std::visit([](const auto& held) { return to_python(held); }, value);
     if (!call.raw_options.empty())
       attributes["raw_options"] = nb::bytes(call.raw_options.data(), call.raw_options.size());
-    return share(
-        nb::module_::import_("ulna._custom").attr("Call")(*definition, present, attributes));
+    const nb::object make = nb::module_::import_("ulna._custom").attr("Call");
+    return share(call_python(make, present, attributes));
   });
-  return call.builder.add_multiple(PythonCall{bound}, std::move(inputs));
+  return call.builder.add_multiple(PythonCall{definition.ptr(), bound}, std::move(inputs));
 }
 
 class Recorder final : public Profiler {
@@ -170,6 +164,16 @@ nb::dict profile(Bound<Session>& session, const nb::callable& sink, const nb::ar
   return session.signature->results(outputs);
 }
 
+/// A sink may not throw, so the main thread raises this as soon as it next runs Python code.
+void raise_later(const nb::python_error& error) {
+  const auto raise = [](void* held) {
+    const nb::object exception = nb::steal(static_cast<PyObject*>(held));
+    PyErr_SetObject(exception.type().ptr(), exception.ptr());
+    return -1;
+  };
+  if (Py_AddPendingCall(raise, error.value().ptr()) == 0) error.value().inc_ref();
+}
+
 void set_sink(const nb::handle sink, const nb::str& level) {
   static constexpr std::array<std::string_view, 3> names = {"debug", "info", "warning"};
   const auto* least = std::ranges::find(names, level.c_str());
@@ -178,38 +182,46 @@ void set_sink(const nb::handle sink, const nb::str& level) {
   if (sink.is_none()) return set_log_sink({});
   const auto forward = [held = share(nb::cast<nb::callable>(sink))](LogLevel of,
                                                                     std::string_view message) {
-    const nb::gil_scoped_acquire gil;
-    try {
-      (*held)(decode(names[static_cast<size_t>(of)]), decode(message));
-    } catch (nb::python_error& error) {
-      error.discard_as_unraisable(*held);
-    }
+    with_gil([&] {
+      try {
+        call_python(*held, decode(names[static_cast<size_t>(of)]), decode(message));
+      } catch (nb::python_error& error) {
+        const bool stops_program = !error.matches(PyExc_Exception) && gettid() == getpid();
+        stops_program ? raise_later(error) : error.discard_as_unraisable(*held);
+      }
+    });
   };
   set_log_sink(forward, static_cast<LogLevel>(least - names.begin()));
 }
 
 }  // namespace
 
-void add_hooks(Options& options, nb::handle hints, nb::handle custom_operators,
-               nb::handle observer) {
+nb::list add_hooks(Options& options, nb::handle hints, nb::handle custom_operators,
+                   nb::handle observer) {
   for (const nb::handle nodes : hints.is_none() ? nb::list() : nb::list(hints)) {
     options.hints.push_back(
         {text_of(nodes, "a hint's key"), text_of(hints[nodes], "a hint's backend")});
   }
 
+  nb::list hooks;
   for (const nb::handle one :
        custom_operators.is_none() ? nb::list() : nb::list(custom_operators)) {
+    hooks.append(one);
     options.custom_operators.push_back(
         {text_of(one.attr("domain"), "a domain"), text_of(one.attr("name"), "an operator's name"),
-         [definition = share(one)](const CustomCall& call) { return lower(definition, call); }});
+         [one](const CustomCall& call) { return lower(one, call); }});
   }
 
-  if (observer.is_none()) return;
-  options.debug.observer = [held = share(observer)](const NodeRun& run) {
-    const nb::gil_scoped_acquire gil;
-    (*held)(record("NodeRun")(decode(run.node.op.name()), origin_of(run.node.label),
-                              decode(run.backend), arrays_of(run.inputs), arrays_of(run.outputs)));
+  if (observer.is_none()) return hooks;
+  hooks.append(observer);
+  options.debug.observer = [observer](const NodeRun& run) {
+    with_gil([&] {
+      call_python(observer, call_python(record("NodeRun"), decode(run.node.op.name()),
+                                        origin_of(run.node.label), decode(run.backend),
+                                        arrays_of(run.inputs), arrays_of(run.outputs)));
+    });
   };
+  return hooks;
 }
 
 void bind_sinks(nb::module_& module, nb::class_<Bound<Session>>& session_class) {

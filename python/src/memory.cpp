@@ -61,6 +61,8 @@ class Binding {
     return results;
   }
 
+  std::array<nb::object*, 1> references() { return {&owner_}; }
+
  private:
   nb::object owner_;
   Bound<Session>& session_;
@@ -72,19 +74,18 @@ class Binding {
 
 }  // namespace
 
-MemoryPlanner to_planner(const nb::callable& function) {
-  return [held = share(function)](std::span<const Block> blocks) {
-    const nb::gil_scoped_acquire acquired;
-    nb::list triples;
-    for (const Block& block : blocks) triples.append(Triple(block.bytes, block.first, block.last));
-    try {
+MemoryPlanner to_planner(nb::handle function) {
+  return [function](std::span<const Block> blocks) {
+    const auto ask = [&] {
+      nb::list triples;
+      for (const Block& block : blocks)
+        triples.append(Triple(block.bytes, block.first, block.last));
       std::vector<size_t> offsets;
-      require(nb::try_cast((*held)(triples), offsets),
+      require(nb::try_cast(call_python(function, triples), offsets),
               "the memory planner must return a sequence of offsets, none of them negative");
-      return layout_of(blocks, std::move(offsets));
-    } catch (const nb::python_error& error) {
-      fail("the memory planner raised an exception: {}", error.what());
-    }
+      return offsets;
+    };
+    return layout_of(blocks, in_python(ask, "the memory planner raised an exception: "));
   };
 }
 
@@ -95,7 +96,11 @@ void bind_memory(nb::module_& module, nb::class_<Bound<Session>>& session_class)
       .def_prop_ro("bytes", &Arena::bytes, "It grows to the largest need of a run.")
       .def("__reduce__", [](nb::handle self) { return nb::make_tuple(self.type(), nb::tuple()); });
 
-  nb::class_<Binding>(module, "Binding", "A session with arrays for its inputs and outputs.")
+  static std::array<PyType_Slot, 3> slots = {
+      {{Py_tp_traverse, reinterpret_cast<void*>(traverse<Binding>)},
+       {Py_tp_clear, reinterpret_cast<void*>(clear<Binding>)}}};
+  nb::class_<Binding>(module, "Binding", "A session with arrays for its inputs and outputs.",
+                      nb::type_slots(slots.data()))
       .def("run", &Binding::run, nb::kw_only(), "timeout"_a = nb::none(),
            "Reads and writes the arrays in place. Returns a dict from each output's name to its\n"
            "array, or to a view of the array's start if the output has another shape.");

@@ -56,6 +56,8 @@ PyObject* run(PyObject* self, PyObject* const* arguments, Py_ssize_t count,
     PyErr_NoMemory();
   } catch (const std::exception& error) {
     PyErr_SetString(PyExc_RuntimeError, error.what());
+  } catch (const abi::__forced_unwind&) {
+    park();  // NumPy gives up the GIL while it converts a large input.
   }
   return nullptr;
 }
@@ -70,7 +72,10 @@ nb::class_<Bound<Runner>> bind_runner(const nb::module_& module, const char* nam
         "Takes arrays in the model's order, or one dict by name. Returns a dict from each\n"
         "output's name to a fresh array, in the model's order. The GIL is released meanwhile.\n"
         "Raises TimedOut if it takes more than `timeout` seconds."}}};
-  static std::array<PyType_Slot, 2> slots = {{{Py_tp_methods, methods.data()}}};
+  static std::array<PyType_Slot, 4> slots = {
+      {{Py_tp_methods, methods.data()},
+       {Py_tp_traverse, reinterpret_cast<void*>(traverse<Bound<Runner>>)},
+       {Py_tp_clear, reinterpret_cast<void*>(clear<Bound<Runner>>)}}};
   return nb::class_<Bound<Runner>>(module, name, doc, nb::type_slots(slots.data()));
 }
 
@@ -111,7 +116,7 @@ Bound<Model> load(nb::handle source, std::optional<int> threads,
   Options options{.optimize = optimize, .signature = std::move(signature).value_or("")};
   options.precision = parse_precision(precision);
   if (backend_options) options.backend_options = std::move(*backend_options);
-  add_hooks(options, hints, custom_operators, observer);
+  nb::list hooks = add_hooks(options, hints, custom_operators, observer);
   options.debug.stop_at_nan = stop_at_nan;
   if (threads) options.threads = *threads;
   if (backends) options.backends = std::move(*backends);
@@ -120,9 +125,12 @@ Bound<Model> load(nb::handle source, std::optional<int> threads,
     options.ties.push_back(to_tie(output, target, held));
   }
   if (arena != nullptr) options.arena = *arena;
-  if (planner) options.planner = to_planner(*planner);
+  if (planner) {
+    hooks.append(*planner);
+    options.planner = to_planner(*planner);
+  }
   const Model model = load_source(source, options, path.value_or(""));
-  return {model, std::make_shared<const Signature>(model)};
+  return {model, std::make_shared<const Signature>(model), hooks};
 }
 
 nb::object plan(const Bound<Model>& model, const nb::args& arguments) {
@@ -161,7 +169,7 @@ void bind_classes(nb::module_& module) {
       .def(
           "session",
           [](const Bound<Model>& model) {
-            return Bound<Session>{model.runner.session(), model.signature};
+            return Bound<Session>{model.runner.session(), model.signature, model.hooks};
           },
           "Makes a session with its own memory and state.")
       .def(
@@ -183,8 +191,7 @@ void convert_file(const std::filesystem::path& source, const std::filesystem::pa
   if (shapes) {
     for (const auto& [name, lengths] : *shapes) named[name] = {lengths.begin(), lengths.end()};
   }
-  const nb::gil_scoped_release unlocked;
-  convert(source, target, named);
+  without_gil([&] { convert(source, target, named); });
 }
 
 }  // namespace

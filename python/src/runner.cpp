@@ -29,9 +29,7 @@ PyObject* add_error(const nb::module_& module, const char* name, const char* doc
 
 Shared share(nb::handle value) {
   return {new nb::object(nb::borrow(value)), [](const nb::object* held) {
-            if (!nb::is_alive()) return;
-            const nb::gil_scoped_acquire acquired;
-            delete held;
+            if (Py_IsInitialized() != 0) with_gil([held] { delete held; });
           }};
 }
 
@@ -74,8 +72,7 @@ bool SignalWatch::poll() {
   if (now < next_) return false;
   next_ = now + std::chrono::milliseconds(100);
   if (polls_ == 2 || gettid() != getpid()) return false;
-  const nb::gil_scoped_acquire acquired;
-  return PyErr_CheckSignals() != 0;
+  return with_gil([] { return PyErr_CheckSignals() != 0 || Py_MakePendingCalls() != 0; });
 }
 
 }  // namespace ulna::python

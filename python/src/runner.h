@@ -7,6 +7,7 @@
 #include <memory>
 #include <optional>
 
+#include "gil.h"
 #include "signature.h"
 #include "ulna/model.h"
 
@@ -17,13 +18,28 @@ template <class Runner>
 struct Bound {
   Runner runner;
   std::shared_ptr<const Signature> signature;
+  /// A list of the Python objects that the engine calls. The engine only borrows them, so that the
+  /// garbage collector sees every owner. Whatever may run the model must hold this.
+  nb::object hooks = nb::none();
   nb::object recipe = nb::none();  ///< How a model was loaded, for pickling it.
+
+  std::array<nb::object*, 2> references() { return {&hooks, &recipe}; }
 };
 
-template <class Function>
-auto without_gil(Function function) {
-  const nb::gil_scoped_release released;
-  return function();
+/// The garbage collector's slots for a class that lists its `references()`.
+template <class T>
+int traverse(PyObject* self, visitproc visit, void* arg) {
+  Py_VISIT(Py_TYPE(self));
+  if (!nb::inst_ready(self)) return 0;
+  for (const nb::object* held : nb::inst_ptr<T>(self)->references()) Py_VISIT(held->ptr());
+  return 0;
+}
+
+template <class T>
+int clear(PyObject* self) {
+  if (!nb::inst_ready(self)) return 0;
+  for (nb::object* held : nb::inst_ptr<T>(self)->references()) held->reset();
+  return 0;
 }
 
 /// A Python object that threads without the GIL may copy and drop.

@@ -2,6 +2,7 @@
 #include <pthread.h>
 
 #include <atomic>
+#include <tuple>
 
 #include "embedding.h"
 #include "ulna/scheduler.h"
@@ -9,7 +10,7 @@
 namespace ulna::python {
 namespace {
 
-/// A thread that takes the GIL once Python has begun to shut down is killed, so exit waits for
+/// A thread that takes the GIL once Python has begun to shut down is parked, so exit waits for
 /// these.
 constinit std::atomic<int> live_callbacks = 0;
 
@@ -21,24 +22,24 @@ double to_seconds(RunResult::Clock::time_point time) {
 /// Hands a run's result to Python, from any thread.
 class Callback {
  public:
-  Callback(nb::callable function, std::shared_ptr<const Signature> signature)
-      : function_(std::move(function)), signature_(std::move(signature)) {
+  Callback(nb::callable function, std::shared_ptr<const Signature> signature, nb::object hooks)
+      : function_(std::move(function)), signature_(std::move(signature)), hooks_(std::move(hooks)) {
     ++live_callbacks;
   }
   Callback(const Callback&) = delete;
   Callback& operator=(const Callback&) = delete;
   ~Callback() {
-    {
-      const nb::gil_scoped_acquire acquired;
+    with_gil([this] {
       function_.reset();
       signature_.reset();
-    }
+      hooks_.reset();
+    });
     --live_callbacks;
     live_callbacks.notify_all();
   }
 
+  /// Needs the GIL.
   void call(const RunResult& result) const {
-    const nb::gil_scoped_acquire acquired;
     // Python calls this within a `try`, so that an error in making the arrays reaches the future.
     const nb::object outputs = nb::cpp_function([&] {
       if (result.error) std::rethrow_exception(result.error);
@@ -56,18 +57,20 @@ class Callback {
  private:
   nb::callable function_;
   std::shared_ptr<const Signature> signature_;
+  nb::object hooks_;  // The run may outlive the Python model.
 };
 
 /// Dropping a Scheduler waits for its threads, which may be waiting for the GIL.
 struct Workers {
-  explicit Workers(int count) : scheduler(std::in_place, count) {}
+  explicit Workers(int count) : scheduler(std::make_unique<Scheduler>(count)) {}
   Workers(const Workers&) = delete;
   Workers& operator=(const Workers&) = delete;
   ~Workers() {
+    if (Py_IsInitialized() == 0) std::ignore = scheduler.release();  // A thread may be parked.
     without_gil([this] { scheduler.reset(); });
   }
 
-  std::optional<Scheduler> scheduler;
+  std::unique_ptr<Scheduler> scheduler;
 };
 
 template <class Runner>
@@ -80,9 +83,9 @@ Future submit(Workers& workers, Bound<Runner>& target, const nb::tuple& inputs, 
     std::copy_n(input.bytes(), input.type().bytes(),
                 request.inputs.emplace_back(input.type()).bytes());
   }
-  request.on_finish = [callback =
-                           std::make_shared<Callback>(std::move(on_finish), target.signature)](
-                          const RunResult& result) { callback->call(result); };
+  request.on_finish =
+      [callback = std::make_shared<Callback>(std::move(on_finish), target.signature, target.hooks)](
+          const RunResult& result) { with_gil([&] { callback->call(result); }); };
   return workers.scheduler->submit(target.runner, std::move(request));
 }
 
@@ -101,7 +104,7 @@ void bind_scheduling(nb::module_& module) {
   define_submit(workers, submit<Model>);
   define_submit(workers, submit<Session>);
   module.def("_wait_for_callbacks", [] {
-    const nb::gil_scoped_release released;
+    const GilReleased released;
     for (int live = live_callbacks; live > 0; live = live_callbacks) live_callbacks.wait(live);
   });
 }

@@ -28,23 +28,28 @@ class CustomOperator:
 
 @dataclass(frozen=True)
 class Call:
-    """One use of an operator in a model, as the extension module calls it."""
+    """One use of an operator in a model, as the extension module calls it.
 
-    operator: CustomOperator
+    The garbage collector cannot see its owner, so it must not hold the operator.
+    """
+
     present: Sequence[bool]
     attributes: dict[str, Any]
 
-    def evaluate(self, arrays: Sequence[NDArray[Any]]) -> list[NDArray[Any]]:
-        return [np.asarray(result) for result in self._apply(self.operator.evaluate, arrays)]
+    def evaluate(
+        self, operator: CustomOperator, arrays: Sequence[NDArray[Any]]
+    ) -> list[NDArray[Any]]:
+        return [np.asarray(result) for result in self._apply(operator.evaluate, arrays)]
 
     def infer(
-        self, types: Sequence[TensorType]
+        self, operator: CustomOperator, types: Sequence[TensorType]
     ) -> list[tuple[list[int], str, Quantization | None]]:
-        if self.operator.infer:
-            results = self._apply(self.operator.infer, types)
+        if operator.infer:
+            results = self._apply(operator.infer, types)
         else:
             with np.errstate(all="ignore"):
-                arrays = self.evaluate([np.zeros(given.shape, given.dtype) for given in types])
+                zeros = [np.zeros(given.shape, given.dtype) for given in types]
+                arrays = self.evaluate(operator, zeros)
             results = tuple(TensorType(array.shape, array.dtype, None) for array in arrays)
         return [
             ([int(n) for n in result.shape], np.dtype(result.dtype).name, result.quantization)

@@ -15,6 +15,9 @@ _Arguments = ParamSpec("_Arguments")
 def _keeping_options(load: Callable[_Arguments, _core.Model]) -> Callable[_Arguments, _core.Model]:
     @functools.wraps(load)
     def wrapper(*arguments: _Arguments.args, **options: _Arguments.kwargs) -> _core.Model:
+        operators: Any = options.get("custom_operators")
+        if operators is not None:
+            options["custom_operators"] = list(operators)  # An iterator can be read only once.
         model = load(*arguments, **options)
         recipe: dict[str, Any] = {
             name: copy.copy(value) if isinstance(value, dict | list) else value

@@ -78,6 +78,8 @@ class Scheduler:
         """
         if priority not in _PRIORITIES:
             raise _core.Error(f"a priority is one of {_PRIORITIES}, but this is {priority!r}")
+        if _exiting:
+            raise _core.Error("no run can be submitted once Python has begun to exit")
         future = Future()
         _unfinished[future] = self
         try:
@@ -86,9 +88,12 @@ class Scheduler:
         except BaseException:
             _unfinished.pop(future, None)
             raise
+        if _exiting:  # It began meanwhile, and may have missed this run.
+            future.cancel()
         return future
 
 
+_exiting = False
 # Each keeps its scheduler alive.
 _unfinished: dict[Future, Scheduler] = {}
 os.register_at_fork(after_in_child=_unfinished.clear)
@@ -96,7 +101,9 @@ os.register_at_fork(after_in_child=_unfinished.clear)
 
 @atexit.register
 def _end_runs() -> None:
-    while _unfinished:
-        future, _ = _unfinished.popitem()
-        future.cancel()
+    global _exiting
+    _exiting = True
+    for future in _unfinished.copy():
+        if hasattr(future, "_run"):  # Otherwise `submit` is under way, and cancels it.
+            future.cancel()
     _core._wait_for_callbacks()

@@ -3,6 +3,7 @@
 #include "cli/graphviz.h"
 #include "cli/inputs.h"
 #include "cli/print.h"
+#include "cli/terminal.h"
 #include "core/text.h"
 
 namespace ulna::cli {
@@ -31,7 +32,10 @@ PlanSummary plan_for(const Model& model, std::span<const Shape> shapes,
 
 std::vector<PlannedNode> imported_nodes(const ModelOptions& given, std::span<const Shape> shapes,
                                         const std::optional<std::vector<Tensor>>& inputs) {
-  const Model model = load(given.path, {.optimize = false, .signature = given.engine.signature});
+  const LogMuted muted;  // This plan is not the one that the user asked about.
+  const Model model =
+      load(given.path,
+           {.backends = {"reference"}, .optimize = false, .signature = given.engine.signature});
   std::vector<PlannedNode> nodes = plan_for(model, shapes, inputs).nodes;
   for (PlannedNode& node : nodes) node.backend = node.fallback_reason = "";
   return nodes;

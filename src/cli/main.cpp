@@ -218,13 +218,6 @@ void add_conform_flags(CLI::App& command, ConformOptions& options) {
       ->excludes(seed);
 }
 
-void log_to_terminal(int64_t verbosity) {
-  set_log_sink([](LogLevel /*level*/, std::string_view message) { print_note(message); },
-               verbosity > 1   ? LogLevel::debug
-               : verbosity > 0 ? LogLevel::info
-                               : LogLevel::warning);
-}
-
 int dispatch(int argc, char** argv) {
   ModelOptions model;
   InputOptions inputs;

@@ -3,14 +3,18 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstdio>
 #include <cwchar>
 #include <cwctype>
 
 #include "core/text.h"
+#include "ulna/debug.h"
 
 namespace ulna::cli {
 namespace {
+
+constinit std::atomic<int> mutes = 0;
 
 bool reorders_text(wchar_t character) {
   return (character >= 0x202a && character <= 0x202e) ||
@@ -45,6 +49,19 @@ void print_note(std::string_view message) {
 void finish_printing() {
   require(std::fflush(stdout) == 0 && std::ferror(stdout) == 0, "cannot write to standard output");
 }
+
+void log_to_terminal(int64_t verbosity) {
+  set_log_sink(
+      [](LogLevel /*level*/, std::string_view message) {
+        if (mutes == 0) print_note(message);
+      },
+      verbosity > 1   ? LogLevel::debug
+      : verbosity > 0 ? LogLevel::info
+                      : LogLevel::warning);
+}
+
+LogMuted::LogMuted() { ++mutes; }
+LogMuted::~LogMuted() { --mutes; }
 
 ProgressBar::ProgressBar() : visible_(isatty(STDERR_FILENO) != 0) {}
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -15,6 +16,18 @@ void print_line(std::string_view line);
 void print_note(std::string_view message);
 /// Throws Error if some of standard output could not be written.
 void finish_printing();
+
+/// Prints the library's warnings as notes, and more of its log with each step of `verbosity`.
+void log_to_terminal(int64_t verbosity);
+
+/// While one lives, none of that log is printed.
+class LogMuted {
+ public:
+  LogMuted();
+  LogMuted(const LogMuted&) = delete;
+  LogMuted& operator=(const LogMuted&) = delete;
+  ~LogMuted();
+};
 
 /// Shows on standard error, and only if that is a terminal. It leaves nothing behind.
 class ProgressBar {

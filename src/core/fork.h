@@ -3,8 +3,13 @@
 
 #include <cstdint>
 #include <mutex>
+#include <string_view>
 
 namespace ulna {
+
+/// The name of any primitive that an interpreter evaluates. It needs a lock that a forking thread
+/// may hold, such as Python's GIL, so it is never evaluated under a ForkDelay.
+inline constexpr std::string_view interpreted_primitive = "Custom";
 
 /// While one lives, a fork on another thread waits. They may nest.
 class ForkDelay {

@@ -8,6 +8,11 @@
 
 namespace ulna {
 
+/// ONNX's own domain has two names, of which this gives the empty one.
+inline std::string_view domain_name(std::string_view given) {
+  return given == "ai.onnx" ? "" : given;
+}
+
 /// A user's custom operators, as rows of a format's table. A move keeps the rows' addresses.
 template <class Row>
 class UserOperators {
@@ -26,7 +31,7 @@ class UserOperators {
   /// Null if the user gave none of that name.
   const Row* find(std::string_view domain, std::string_view name) const {
     for (const Row& row : rows_) {
-      if (row.name == name && row.user->domain == domain) return &row;
+      if (row.name == name && domain_name(row.user->domain) == domain_name(domain)) return &row;
     }
     return nullptr;
   }

@@ -60,6 +60,17 @@ struct Constant::State {
     for (const Constant& input : inputs) input.state_->release_sources();
   }
 
+  /// The caller compares and drops them outside the lock, as both may run a user's code.
+  std::vector<std::shared_ptr<State>> live_folds() {
+    std::vector<std::shared_ptr<State>> live;
+    const ForkSafeLock lock(mutex);
+    std::erase_if(folds, [](const auto& fold) { return fold.expired(); });
+    for (const auto& fold : folds) {
+      if (auto known = fold.lock()) live.push_back(std::move(known));
+    }
+    return live;
+  }
+
   TensorType type;
   std::optional<Tensor> kept;
 
@@ -93,29 +104,23 @@ std::vector<Constant> Constant::fold(const Op& op, std::span<const Constant> inp
   }
 
   State& origin = *largest->state_;
-  const ForkDelay delay;
-  std::unique_lock lock(origin.mutex);
-  std::erase_if(origin.folds, [](const auto& fold) { return fold.expired(); });
-  for (const auto& fold : origin.folds) {
-    const std::shared_ptr<State> known = fold.lock();
-    if (known && known->op == op && std::ranges::equal(known->inputs, inputs)) {
-      return {Constant(known)};
-    }
+  for (const std::shared_ptr<State>& known : origin.live_folds()) {
+    if (known->op == op && std::ranges::equal(known->inputs, inputs)) return {Constant(known)};
   }
-  lock.unlock();
 
   const auto state = std::make_shared<State>();
   state->type = types[0];
   int depth = 0;
   for (const Constant& input : inputs) depth = std::max(depth, input.state_->depth + 1);
-  if (is_small(types[0]) || depth > max_recipe_depth) {
+  // A recipe is computed under a lock, which delays forks.
+  if (is_small(types[0]) || depth > max_recipe_depth || op.name() == interpreted_primitive) {
     state->kept = compute(op, inputs, types).front();
   }
   if (depth <= max_recipe_depth) {
     state->op = op;
     state->inputs.assign(inputs.begin(), inputs.end());
     state->depth = depth;
-    lock.lock();
+    const ForkSafeLock lock(origin.mutex);
     origin.folds.push_back(state);
   }
   return {Constant(state)};

@@ -28,9 +28,8 @@ size_t island_end(std::span<const Placement> placements, size_t begin) {
   return end;
 }
 
-bool applies(const Hint& hint, const Node& node) {
-  const std::string origin = node.label ? *node.label : "";
-  return hint.nodes == node.op.name() || hint.nodes == origin ||
+bool applies(const Hint& hint, std::string_view primitive, const std::string& origin) {
+  return hint.nodes == primitive || hint.nodes == origin ||
          fnmatch(hint.nodes.c_str(), origin.c_str(), 0) == 0;
 }
 
@@ -81,8 +80,10 @@ class Placer {
 
   void follow_hints(std::span<const NamedBackend> backends, std::span<const Hint> hints) {
     for (size_t position = 0; position < placements_.size(); ++position) {
+      const Node& node = graph_.nodes()[position];
+      const std::string origin = node.label ? *node.label : "";
       const auto hint = std::ranges::find_if(
-          hints, [&](const Hint& one) { return applies(one, graph_.nodes()[position]); });
+          hints, [&](const Hint& one) { return applies(one, node.op.name(), origin); });
       if (hint == hints.end() || !is_open(position)) continue;
       offer(position, *std::ranges::find(backends, hint->backend, &NamedBackend::name));
       placements_[position].hinted = !is_open(position);
@@ -152,6 +153,18 @@ Partition extract(const Graph& graph, size_t begin, size_t end, const Predicate&
 std::vector<Placement> place_nodes(const Graph& graph, std::span<const NamedBackend> backends,
                                    std::span<const Hint> hints) {
   return Placer(graph).place(backends, hints);
+}
+
+void warn_of_idle_hints(std::span<const Hint> hints, std::span<const PlannedNode> nodes) {
+  for (const Hint& hint : hints) {
+    const auto fits = [&](const PlannedNode& node) {
+      return applies(hint, node.primitive, node.origin);
+    };
+    if (std::ranges::any_of(nodes, fits)) continue;
+    log_message(LogLevel::warning, format("the hint {:?} matches no node of the plan; `ulna "
+                                          "inspect --nodes` lists their primitives and origins",
+                                          hint.nodes));
+  }
 }
 
 std::vector<Partition> partition(const Graph& graph, std::span<const Placement> placements,

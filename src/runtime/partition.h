@@ -26,6 +26,9 @@ struct Placement {
 std::vector<Placement> place_nodes(const Graph& graph, std::span<const NamedBackend> backends,
                                    std::span<const Hint> hints);
 
+/// Logs each hint that fits none of the nodes.
+void warn_of_idle_hints(std::span<const Hint> hints, std::span<const PlannedNode> nodes);
+
 /// Consecutive nodes of one backend, as a graph of their own; or else one Loop.
 struct Partition {
   const NamedBackend* backend = nullptr;

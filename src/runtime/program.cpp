@@ -6,6 +6,7 @@
 #include "core/fork.h"
 #include "core/text.h"
 #include "graph/tracer.h"
+#include "runtime/partition.h"
 #include "runtime/route_tracer.h"
 
 namespace ulna {
@@ -164,6 +165,8 @@ std::shared_ptr<const Route> Program::add_route(Route start, Workspace* workspac
   const Compiler compiler{*source_, inputs_, backends_, options_};
   auto route = std::make_shared<const Route>(complete_route(std::move(start), compiler, workspace));
   check_next_state(*route);
+  if (!options_.hints.empty() && !hints_checked_.exchange(true))
+    warn_of_idle_hints(options_.hints, route->summary().nodes);
   std::shared_ptr<const Route> evicted = route;  // It is freed after the lock is.
   const ForkSafeLock lock(mutex_);
   if (routes_.size() < max_cached_routes) routes_.emplace_back();

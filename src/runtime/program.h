@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <span>
@@ -63,6 +64,7 @@ class Program {
   std::vector<TensorInfo> outputs_;
   std::vector<Tensor> initial_state_;
 
+  mutable std::atomic<bool> hints_checked_ = false;  // Against the first route.
   mutable std::mutex mutex_;
   mutable std::vector<std::shared_ptr<const Route>> routes_;  // The most recently used is first.
 };

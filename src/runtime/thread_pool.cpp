@@ -40,11 +40,13 @@ bool spin_until(const Condition& ready) {
   }
 }
 
+/// Signals are the application's, but for those of a fault: blocked, they would skip its handler.
 class SignalsBlocked {
  public:
   SignalsBlocked() {
     sigset_t all;
     sigfillset(&all);
+    for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP}) sigdelset(&all, fault);
     pthread_sigmask(SIG_SETMASK, &all, &before_);
   }
   SignalsBlocked(const SignalsBlocked&) = delete;
@@ -107,6 +109,7 @@ class Pool {
   void start_workers(int wanted) {
     try {
       for (; workers_ < wanted; ++workers_) {
+        const SignalsBlocked blocked;  // The thread inherits the mask.
         start_thread("ulna-worker", [this, thread = workers_ + 1] { serve(thread); }).detach();
       }
     } catch (const std::system_error&) {
@@ -169,7 +172,6 @@ int available_cpus() {
 }
 
 std::thread start_thread(const char* name, std::function<void()> work) {
-  const SignalsBlocked blocked;  // The thread inherits the mask.
   return std::thread([name, work = std::move(work)] {
     pthread_setname_np(pthread_self(), name);
     work();

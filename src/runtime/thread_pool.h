@@ -12,7 +12,7 @@ inline constexpr int max_threads = 256;
 /// How many CPUs the process may use, by its affinity mask and its cgroups' quotas.
 int available_cpus();
 
-/// Starts a thread that takes no signals, as those are the application's.
+/// The thread has the caller's signal mask, as do the processes that a user's code starts from it.
 std::thread start_thread(const char* name, std::function<void()> work);
 
 /// Says that the calling thread is busy with a run, so that the jobs of other runs leave it a CPU.

@@ -1,6 +1,7 @@
 """The C API, called as another language would call it."""
 
 import ctypes
+import threading
 from ctypes import POINTER, byref, c_char_p, c_float, c_int, c_int32, c_int64, c_size_t, c_void_p
 
 import numpy as np
@@ -110,6 +111,29 @@ def test_cancelling(c, session):
     cancelled = ctypes.CFUNCTYPE(c_int, c_void_p)(lambda context: context == 7)
     assert c.ulna_run_until(session, cancelled, c_void_p(7)) == CANCELLED
     assert c.ulna_run_until(session, cancelled, None) == OK
+
+
+def test_a_session_refuses_calls_while_it_is_in_one(c, session):
+    statuses, room = set(), np.empty_like(X)
+
+    def intrude():
+        statuses.add(c.ulna_run(session))
+        statuses.add(c.ulna_reset(session))
+        statuses.add(c.ulna_bind_input(session, FIRST, *memory(X), byref(Shape(2, X.shape))))
+        statuses.add(c.ulna_bind_output(session, FIRST, *memory(room)))
+        statuses.add(c.ulna_get_output(session, FIRST, byref(Tensor())))
+        statuses.add(c.ulna_last_error().split(b";")[0])
+
+    @ctypes.CFUNCTYPE(c_int, c_void_p)
+    def cancelled(context):
+        thread = threading.Thread(target=intrude)
+        thread.start()
+        thread.join()
+        return 0
+
+    assert c.ulna_run_until(session, cancelled, None) == OK
+    assert statuses == {MISUSE, b"another call is using this session"}
+    assert c.ulna_get_output(session, FIRST, byref(Tensor())) == OK
 
 
 def test_each_mistake_has_a_status_and_a_message(c, session):

@@ -1,6 +1,9 @@
 """Python functions that the engine calls: custom operators, the observer and the sinks."""
 
+import gc
 import pickle
+import threading
+import weakref
 
 import numpy as np
 import pytest
@@ -21,6 +24,10 @@ def onnx_model(*nodes, outputs=("y",)):
     opsets = [helper.make_opsetid("", 21), helper.make_opsetid("my", 1)]
     graph = helper.make_graph(nodes, "case", [x], results)
     return helper.make_model(graph, opset_imports=opsets).SerializeToString()
+
+
+NEGATE = onnx_model(helper.make_node("Neg", ["x"], ["y"]))
+HOOKS = {"observer": id, "planner": ulna.plan_arena, "custom_operators": np.negative}
 
 
 def custom(evaluate, infer=None, **attributes):
@@ -171,3 +178,79 @@ def test_plug_ins_options_and_hints(build):
     assert backend(hints={"SUB *": "cpu"}) == "cpu"
     with pytest.raises(ulna.Error, match="precision"):
         backend(precision="half")
+
+
+def test_a_hint_that_matches_no_node_is_a_warning():
+    messages = []
+    ulna.set_log_sink(lambda level, text: messages.append(text), "warning")
+    try:
+        ulna.load(NEGATE, hints={"Unary": "cpu", "Neg *": "cpu", "Nope": "cpu"}).run(X)
+    finally:
+        ulna.set_log_sink(None)
+    assert [text.split(";")[0] for text in messages] == [
+        'the hint "Nope" matches no node of the plan'
+    ]
+
+
+@pytest.mark.parametrize("domain", ["", "ai.onnx"])
+def test_operators_of_onnxs_own_domain_from_an_iterator(domain):
+    operators = iter([ulna.CustomOperator("Neg", np.square, domain=domain)])
+    model = ulna.load(NEGATE, custom_operators=operators)
+    assert_array_equal(model.run(X)["y"], X * X)
+    assert_array_equal(pickle.loads(pickle.dumps(model)).run(X)["y"], X * X)
+
+
+def options_with(hook, function):
+    if hook == "custom_operators":
+        return {hook: [ulna.CustomOperator("Neg", function)]}
+    return {hook: function}
+
+
+@pytest.mark.parametrize("hook", HOOKS)
+def test_a_hook_that_refers_to_its_model_lives_as_long_as_it_can_be_called(hook):
+    class Owner:
+        def __init__(self):
+            self.model = ulna.load(NEGATE, **options_with(hook, self.call))
+            self.binding = self.model.session().bind([X], [np.empty_like(X)])
+
+        def call(self, given):
+            return HOOKS[hook](given)
+
+    owner = Owner()
+    session, alive = owner.model.session(), weakref.ref(owner)
+    del owner
+    gc.collect()
+    assert alive()
+    assert_array_equal(session.run(X)["y"], -X)
+    del session
+    gc.collect()
+    assert not alive()
+
+
+def test_a_waiting_run_keeps_its_hooks():
+    scheduler, gate, seen = ulna.Scheduler(1), threading.Event(), []
+    scheduler.submit(ulna.load(NEGATE, observer=lambda run: gate.wait()), X)
+    future = scheduler.submit(ulna.load(NEGATE, observer=lambda run: seen.append(run.origin)), X)
+    gc.collect()
+    gate.set()
+    future.result()
+    assert seen == ['Neg "y"']
+
+
+def interrupt(*arguments):
+    raise KeyboardInterrupt
+
+
+@pytest.mark.parametrize("hook", HOOKS)
+def test_ctrl_c_passes_through_a_hook(hook):
+    with pytest.raises(KeyboardInterrupt):
+        ulna.load(NEGATE, **options_with(hook, interrupt)).run(X)
+
+
+def test_ctrl_c_passes_through_the_log_sink():
+    ulna.set_log_sink(interrupt, "debug")
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            ulna.load(slow())
+    finally:
+        ulna.set_log_sink(None)

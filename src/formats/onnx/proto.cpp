@@ -5,11 +5,10 @@
 #include <utility>
 
 #include "formats/onnx/wire.h"
+#include "formats/user_operators.h"
 
 namespace ulna::onnx::proto {
 namespace {
-
-Text domain_name(Text given) { return given == "ai.onnx" ? "" : given; }
 
 void read_opset(Bytes bytes, Opsets& opsets) {
   Text domain;

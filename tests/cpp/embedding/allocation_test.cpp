@@ -39,7 +39,7 @@ int allocations_in(const std::function<void()>& work) {
   return allocations - before;
 }
 
-/// Of a third run with bound buffers.
+/// Of a second run with bound buffers.
 int steady_allocations(const Model& model) {
   std::vector<Tensor> inputs;
   for (const TensorInfo& input : model.inputs()) {
@@ -50,7 +50,6 @@ int steady_allocations(const Model& model) {
   Session session = model.session();
   std::vector<Tensor> outputs = session.run(inputs);
   const RunOptions options{.cancelled = [] { return false; }};
-  session.run_into(inputs, outputs, options);
   return allocations_in([&] { session.run_into(inputs, outputs, options); });
 }
 

@@ -148,6 +148,10 @@ def test_stop_at_nan_and_the_log(cli):
     assert "fold_affine rewrote" in cli("run", network(), "x.npy", "-vv").stderr
 
 
+def test_inspect_logs_one_plan(cli):
+    assert cli("inspect", network(), "-v").stderr.count("made a plan") == 1
+
+
 def test_inspect_lists_the_nodes_as_imported_and_as_planned(cli):
     planned = cli.json("inspect", network(), "--nodes")
     assert (planned["imported_nodes"], planned["multiply_adds"]) == (5, 8 * 16 * 16)
