@@ -1,4 +1,4 @@
-"""Exports ten networks, with seeded random weights, that no kernel or cost rule was fitted to.
+"""Exports ten networks with seeded random weights, to show whether speed carries over.
 
 They have other families, channel counts, image sizes and batches than the two suites. It needs
 torch, torchvision, onnx and onnxruntime.

@@ -78,7 +78,7 @@ std::unique_ptr<Source> read_source(SharedBytes file, const std::filesystem::pat
 }
 
 std::unique_ptr<Source> read_source(const std::filesystem::path& path) {
-  return read_source(map_file(path), path, {});
+  return read_source(copy_bytes(map_file(path).bytes), path, {});
 }
 
 Model load(const std::filesystem::path& path, const Options& options) {

@@ -14,7 +14,7 @@ namespace ulna {
 /// Decodes a file in any format. The path is empty for a model that was given as bytes.
 ULNA_API std::unique_ptr<Source> read_source(SharedBytes file, const std::filesystem::path& path,
                                              const Options& options);
-/// Maps the file first.
+/// Copies the file first, so that it may be overwritten, as programs for Arm NN expect.
 ULNA_API std::unique_ptr<Source> read_source(const std::filesystem::path& path);
 
 /// A shape for each input: the given one, or else its default. Throws Error for a name that is no

@@ -118,9 +118,9 @@ class Execution {
     NamedShapes shapes;
     for (size_t i = 0; const TensorInfo& input : model_.inputs()) shapes[input.name] = shapes_[i++];
     ulna::convert(job_.model, stem + "_network.armnn", shapes);
-    info("The pre-optimized network has been serialized to:{}_network.armnn", stem);
+    info("Wrote {}_network.armnn", stem);
     draw(stem + "_optimized_networkgraph.dot");
-    info("The optimized network has been serialized to:{}_optimized_networkgraph.dot", stem);
+    info("Wrote {}_optimized_networkgraph.dot", stem);
   }
 
  private:
@@ -147,7 +147,7 @@ class Execution {
 
   void read_inputs() {
     const Strings& files = job_.input_files;
-    if (files.empty()) warn("No input files provided, input tensors will be filled with 0s.");
+    if (files.empty()) warn("without --input-tensor-data, the inputs are zeros");
     input_sets_.resize(count_sets(files, inputs_.size(), "inputs"));
     for (size_t set = 0; set < input_sets_.size(); ++set) {
       for (size_t i = 0; const TensorInfo& input : model_.inputs()) {

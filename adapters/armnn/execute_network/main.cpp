@@ -31,7 +31,7 @@ void run(const Job& job) {
   if (job.serialize) return serialize(job);
   const Outcome outcome = execute(job);
   compare(job, outcome.outputs);
-  require(!outcome.too_slow, "Elapsed inference time is greater than provided threshold time.");
+  require(!outcome.too_slow, "a run took longer than --threshold-time");
 }
 
 }  // namespace

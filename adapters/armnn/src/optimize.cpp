@@ -161,6 +161,7 @@ IOptimizedNetworkPtr Optimize(const INetwork& network, const std::vector<Backend
   Optimized optimized{.preferred = {backends.begin(), backends.end()},
                       .options = options,
                       .model_options = options.GetModelOptions()};
+  if (options.GetDebugToFileEnabled()) optimized.options.SetDebugEnabled(true);
   const adapters::BackendChoice choice = throwing<InvalidArgumentException>(
       [&] { return adapters::choose_backends(optimized.preferred); });
   for (const std::string& id : choice.passed_over) {
@@ -171,8 +172,8 @@ IOptimizedNetworkPtr Optimize(const INetwork& network, const std::vector<Backend
   throwing<InvalidArgumentException>([&] { options_for(optimized, {}); });
   throwing<LayerValidationException>([&] {
     const bool infers = options.GetShapeInferenceMethod() == ShapeInferenceMethod::InferAndValidate;
-    optimized.snapshot =
-        snapshot_of(network, options.GetDebugEnabled() ? Use::watching : Use::running, infers);
+    optimized.snapshot = snapshot_of(
+        network, optimized.options.GetDebugEnabled() ? Use::watching : Use::running, infers);
     require_unique_bindings(optimized.snapshot.network);
     layers::infer_shapes(optimized.snapshot.network);
   });

@@ -12,20 +12,17 @@ namespace {
 template <class Tensors>
 class Imports {
  public:
-  std::vector<unsigned> add(const Tensors& tensors, MemorySource source) {
-    for (const auto& [binding, tensor] : tensors) {
-      const auto address = reinterpret_cast<uintptr_t>(tensor.GetMemoryArea());
-      if (source == MemorySource::Malloc && address % GetDataTypeSize(tensor.GetDataType()) == 0)
-        continue;
-      throw MemoryImportException(ulna::format(
-          "tensor {} must come from MemorySource::Malloc, and be aligned for its elements",
-          binding));
-    }
+  /// A network that is not asynchronous keeps one for each binding, so it may import for every run.
+  std::vector<unsigned> add(const Tensors& tensors, MemorySource source, bool is_async) {
+    if (source != MemorySource::Malloc)
+      throw MemoryImportException("imported tensors must come from MemorySource::Malloc");
     const std::scoped_lock lock(mutex_);
     std::vector<unsigned> ids;
     for (const auto& tensor : tensors) {
-      ids.push_back(next_id_++);
-      tensors_.emplace(ids.back(), tensor);
+      const auto has_binding = [&](const auto& held) { return held.second.first == tensor.first; };
+      const auto old = is_async ? tensors_.end() : std::ranges::find_if(tensors_, has_binding);
+      ids.push_back(old == tensors_.end() ? next_id_++ : old->first);
+      tensors_.insert_or_assign(ids.back(), tensor);
     }
     return ids;
   }
@@ -113,6 +110,7 @@ struct Entry {
   LazySession own_session;
   Imports<InputTensors> imported_inputs;
   Imports<OutputTensors> imported_outputs;
+  bool is_async = false;
   MemorySource input_source{};
   MemorySource output_source{};
 };
@@ -241,6 +239,7 @@ Status IRuntime::LoadNetwork(NetworkId& id, IOptimizedNetworkPtr network, std::s
     network.reset();
     entry->input_source = properties.m_InputSource;
     entry->output_source = properties.m_OutputSource;
+    entry->is_async = properties.m_AsyncEnabled;
     IProfiler& profiler = *entry->network.profiler();
     if (properties.m_ProfilingEnabled) profiler.EnableProfiling(true);
     profiler.EnableNetworkDetailsToStdOut(properties.m_OutputNetworkDetailsMethod);
@@ -270,7 +269,7 @@ std::vector<ImportedInputId> IRuntime::ImportInputs(NetworkId id, const InputTen
   const std::shared_ptr<Entry> entry = state_->at(id);
   for (const auto& [binding, tensor] : inputs) entry->network.input_info(binding);
   return entry->imported_inputs.add(
-      inputs, source == MemorySource::Undefined ? entry->input_source : source);
+      inputs, source == MemorySource::Undefined ? entry->input_source : source, entry->is_async);
 }
 
 std::vector<ImportedOutputId> IRuntime::ImportOutputs(NetworkId id, const OutputTensors& outputs,
@@ -278,7 +277,7 @@ std::vector<ImportedOutputId> IRuntime::ImportOutputs(NetworkId id, const Output
   const std::shared_ptr<Entry> entry = state_->at(id);
   for (const auto& [binding, tensor] : outputs) entry->network.output_info(binding);
   return entry->imported_outputs.add(
-      outputs, source == MemorySource::Undefined ? entry->output_source : source);
+      outputs, source == MemorySource::Undefined ? entry->output_source : source, entry->is_async);
 }
 
 void IRuntime::ClearImportedInputs(NetworkId id, const std::vector<ImportedInputId>& inputs) {

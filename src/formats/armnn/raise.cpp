@@ -233,6 +233,9 @@ class Raiser {
   }
 
   Connection raise(const ops::Convert& op) {
+    for (const TensorType* side : {&type(0), &result()})
+      require(!side->quantization || info_of(*side).IsQuantized(), "it has a scale on {}",
+              side->dtype);
     if (op.to.quantization) return emit_direct(LayerType::Quantize, nullptr);
     return emit_direct(type(0).quantization ? LayerType::Dequantize : LayerType::Cast, nullptr);
   }
@@ -325,6 +328,8 @@ class Raiser {
       Builder builder;
       const Value stored = builder.relabel(builder.constant(*graph_.constant(input(1))), {});
       descriptor.m_PadValue = builder.known(builder.convert(stored, {})).values<float>()[0];
+      require(is_float(type(0).dtype) || std::abs(descriptor.m_PadValue) < 0x1p24F,
+              "a float cannot hold its fill exactly");
     }
     return emit(LayerType::Pad, boxed(descriptor), {read(input(0), type(0).shape)}, result().shape);
   }

@@ -19,6 +19,7 @@
 #include <armnnUtils/Permute.hpp>
 #include <armnnUtils/Transpose.hpp>
 #include <atomic>
+#include <fstream>
 
 #include "ulna/model.h"
 
@@ -269,6 +270,26 @@ TEST_F(ArmNN, RunsOnImportedBuffers) {
                  "no imported tensor");
 }
 
+TEST_F(ArmNN, KeepsOneImportForEachBinding) {
+  load();
+  const auto first = runtime->ImportInputs(id, inputs(), MemorySource::Malloc);
+  alignas(4) char bytes[17];
+  std::memcpy(bytes + 1, x.data(), 16);
+  x[3] = 9;
+  EXPECT_EQ(runtime->ImportInputs(id, {{3, {row, bytes + 1}}}, MemorySource::Malloc), first);
+  runtime->EnqueueWorkload(id, {}, outputs(), first, {});
+  EXPECT_EQ(y, expected);
+}
+
+TEST_F(ArmNN, DebugsWhenOnlyAskedToDebugToFiles) {
+  options.SetDebugToFileEnabled(true);
+  load();
+  int seen = 0;
+  runtime->RegisterDebugCallback(id, [&](LayerGuid, unsigned, ITensorHandle*) { ++seen; });
+  run();
+  EXPECT_EQ(seen, 5);
+}
+
 class Counter final : public IAsyncExecutionCallback {
  public:
   void Notify(Status status, InferenceTimingPair times) override {
@@ -466,6 +487,18 @@ TEST(ArmNNParsers, RunWhatUlnaRuns) {
   const std::filesystem::path detector = corpus() / "models/paddleocr_v3_det.onnx";
   onnx->CreateNetworkFromBinaryFile(detector.c_str(), {{"x", {1, 3, 64, 96}}});
   EXPECT_EQ(onnx->GetNetworkInputBindingInfo("x").second.GetShape(), TensorShape({1, 3, 64, 96}));
+}
+
+TEST(ArmNNParsers, LetTheFileBeOverwritten) {
+  if (corpus().empty()) GTEST_SKIP() << "ULNA_CORPUS is not set";
+  const std::filesystem::path original = corpus() / "models/mlperf_kws_int8.tflite";
+  const std::filesystem::path copy = testing::TempDir() + "overwritten.tflite";
+  std::ofstream(copy, std::ios::binary) << std::ifstream(original, std::ios::binary).rdbuf();
+  const INetworkPtr network =
+      armnnTfLiteParser::ITfLiteParser::Create()->CreateNetworkFromBinaryFile(copy.c_str());
+  std::filesystem::resize_file(copy, 0);
+  EXPECT_TRUE(runs_as(*network, ulna::load(original, {.threads = 1})));
+  std::filesystem::remove(copy);
 }
 
 TEST(ArmNNParsers, ShowLayersWhereTheyCan) {

@@ -4,6 +4,7 @@ import subprocess
 
 import numpy as np
 import pytest
+from onnx import TensorProto, helper, numpy_helper
 
 import ulna
 from tflite.cases import CASES
@@ -116,6 +117,27 @@ def test_a_refusal_leaves_the_old_file(operator, words, message, convert, tmp_pa
     done = convert(operator, *words)
     assert (done.returncode, (tmp_path / words[0]).read_text()) == (1, "old")
     assert message in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("node", "constants", "message"),
+    [
+        ("DequantizeLinear", [np.float32(0.5)], "scale on int32"),
+        ("Pad", [np.int64([1, 0]), np.int32(2**24 + 1)], "cannot hold its fill"),
+    ],
+)
+def test_what_would_lose_precision_is_refused(node, constants, message, tmp_path):
+    names = [f"c{index}" for index in range(len(constants))]
+    graph = helper.make_graph(
+        [helper.make_node(node, ["x", *names], ["y"])],
+        "graph",
+        [helper.make_tensor_value_info("x", TensorProto.INT32, [3])],
+        [helper.make_empty_tensor_value_info("y")],
+        [numpy_helper.from_array(np.array(c), n) for c, n in zip(constants, names, strict=True)],
+    )
+    (tmp_path / "net.onnx").write_bytes(helper.make_model(graph).SerializeToString())
+    with pytest.raises(ulna.Error, match=message):
+        ulna.convert(tmp_path / "net.onnx", tmp_path / "net.armnn")
 
 
 def test_damaged_files_load_or_are_refused(tmp_path):

@@ -86,7 +86,7 @@ def test_names_set_the_order(execute):
 
 def test_inputs_are_zeros_without_files(execute):
     printed = execute("-s 2,3:1,3 -o z")
-    assert "Warning: No input files provided" in printed
+    assert "Warning: without --input-tensor-data" in printed
     assert "z, [2,3], Float32" in printed
     assert outputs(printed) == [line("z", np.zeros(6))]
 
@@ -179,14 +179,14 @@ def test_it_writes_and_runs_armnn_files(execute, tmp_path):
     printed = execute("--serialize-to-armnn")
     assert outputs(printed) == []
     model, drawing = sorted((tmp_path / "ArmNNSerializeNetwork").iterdir())
-    assert re.findall("serialized to:(.*)", printed) == [str(model), str(drawing)]
+    assert re.findall("Wrote (.*)", printed) == [str(model), str(drawing)]
     assert drawing.read_text().startswith("digraph")
     assert outputs(execute("-d x.txt,y.txt", model)) == [line("a", X * Y), line("z", X - Y)]
 
 
 def test_the_threshold(execute):
     assert "Threshold time: 1000000.00 ms" in execute("-r 1e6")
-    assert execute("-r 1e-9", status=1).endswith("greater than provided threshold time.\n")
+    assert execute("-r 1e-9", status=1).endswith("longer than --threshold-time\n")
 
 
 def test_a_shape_that_data_decides(execute, cli):
