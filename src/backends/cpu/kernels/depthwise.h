@@ -141,7 +141,10 @@ class Slider {
   HWY_INLINE void feed(int64_t x, int tap) {
     const bool is_inside = static_cast<uint64_t>(x) < static_cast<uint64_t>(width_);
     if (group == 1 && Kernel > 3 && HWY_UNLIKELY(!is_inside)) {  // Float padding adds nothing.
-      if (tap % Stride == 0) sums_[tap / Stride][0] = S::bias(parameters_, 0);
+      ULNA_UNROLL
+      for (int y = 0; y < Height; ++y) {
+        if (tap % Stride == 0) sums_[tap / Stride][y] = S::bias(parameters_, 0);
+      }
       return;
     }
     typename S::Inputs taps[words * group + reach - Kernel];
@@ -251,7 +254,9 @@ template <class Products>
 void sliding_depthwise(const SlidingDepthwise& row) {
   with_row_type<Products>(row, [&]<class T>(T) {
     if constexpr (Products::group == 1) {
+      if (row.kernel == 7 && row.height == 2) return Slider<Products, T, 7, 1, 2>::run(row);
       if (row.kernel == 7) return Slider<Products, T, 7, 1>::run(row);
+      if (row.kernel == 5 && row.height == 2) return Slider<Products, T, 5, 1, 2>::run(row);
       if (row.height == 2 && row.stride == 1) return Slider<Products, T, 3, 1, 2>::run(row);
       if (row.height == 2) return Slider<Products, T, 3, 2, 2>::run(row);
     }

@@ -109,7 +109,7 @@ struct DepthwiseRow {
 /// the last span ends at the last channel. Taps are ordered by column, each padded to whole groups.
 struct SlidingDepthwise : DepthwiseRow {
   const std::byte* const* rows = nullptr;  ///< The input rows that those read.
-  int height = 1;        ///< 2 only for floats with a kernel of 3, and the same stride both ways.
+  int height = 1;        ///< 2 only for floats with one stride both ways, which is 1 beyond 3x3.
   int kernel = 0;        ///< 3 or 5, or 7 for floats with a stride of 1.
   int stride = 1;        ///< 1 or 2.
   int64_t dilation = 1;  ///< 1 unless the stride is.

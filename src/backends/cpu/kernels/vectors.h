@@ -169,6 +169,8 @@ class Encoder {
       zero_point_ = encoding.zero_point;
       lowest_ = stored(encoding.low);
       highest_ = stored(encoding.high);
+      saturates_ = encoding.low + static_cast<float>(zero_point_) <= hwy::LimitsMin<T>() &&
+                   encoding.high + static_cast<float>(zero_point_) >= hwy::LimitsMax<T>();
     }
   }
 
@@ -189,13 +191,23 @@ class Encoder {
       const Ints shift = hn::Set(ints, zero_point_);
       return limit(pack_shorts(round_to_ints(steps[0]) + shift, round_to_ints(steps[1]) + shift));
     } else {
-      return limit(pack_bytes(shifted(steps[0], steps[1]), shifted(steps[2], steps[3])));
+      Shorts first = pack_shorts(round_to_ints(steps[0]), round_to_ints(steps[1]));
+      Shorts second = pack_shorts(round_to_ints(steps[2]), round_to_ints(steps[3]));
+      // A quantised ReLU usually leaves nothing to do but the packing.
+      if (!saturates_) return limit(pack_bytes(shifted(first), shifted(second)));
+      if (zero_point_ != 0) {
+        first = shifted(first);
+        second = shifted(second);
+      }
+      return pack_bytes(first, second);
     }
   }
 
   /// As `pack`, for two vectors that become half a vector of bytes.
   HWY_INLINE auto pack_half(const Floats* steps) const {
-    const auto half = hn::DemoteTo(hn::Half<hn::ScalableTag<T>>(), shifted(steps[0], steps[1]));
+    const auto half =
+        hn::DemoteTo(hn::Half<hn::ScalableTag<T>>(),
+                     shifted(pack_shorts(round_to_ints(steps[0]), round_to_ints(steps[1]))));
     return hn::Min(hn::Max(half, hn::LowerHalf(lowest_)), hn::LowerHalf(highest_));
   }
 
@@ -248,9 +260,8 @@ class Encoder {
   static constexpr hn::ScalableTag<T> tag{};
   using Stored = hn::Vec<hn::ScalableTag<T>>;
 
-  HWY_INLINE Shorts shifted(Floats a, Floats b) const {
-    return hn::SaturatedAdd(pack_shorts(round_to_ints(a), round_to_ints(b)),
-                            hn::Set(shorts, static_cast<int16_t>(zero_point_)));
+  HWY_INLINE Shorts shifted(Shorts x) const {
+    return hn::SaturatedAdd(x, hn::Set(shorts, static_cast<int16_t>(zero_point_)));
   }
 
   HWY_INLINE Stored limit(Stored x) const { return hn::Min(hn::Max(x, lowest_), highest_); }
@@ -258,6 +269,7 @@ class Encoder {
   Floats low_;
   Floats high_;
   int32_t zero_point_ = 0;
+  bool saturates_ = false;  // The range is the whole type's, as the packs clamp it.
   Stored lowest_{};
   Stored highest_{};
 };

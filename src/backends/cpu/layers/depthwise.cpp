@@ -177,15 +177,16 @@ class Sliding final : public Depthwise {
     parameters_ = pack_parameters(problem, starts, taps);
     streams_ = problem.site.input_type(0).bytes() > 6 * problem.site.target.l2_bytes;
     const Slide& y = geometry_.y;
-    if (problem.group() == 1 && kernel == 3 && y.dilation == 1 && y.stride == geometry_.x.stride &&
-        !streams_)
+    if (problem.group() == 1 &&
+        (kernel == 3 || (y.stride == 1 && problem.kernels->panel_vectors == 4)) &&
+        y.dilation == 1 && y.stride == geometry_.x.stride && !streams_)
       row_granule = 2;
     step.kernel = "sliding depthwise";
   }
 
   void run(const Call& call) const override {
     const Slide& x = geometry_.x;
-    std::array<const std::byte*, 7> sources{};
+    std::array<const std::byte*, 8> sources{};
     SlidingDepthwise row{{},
                          sources.data(),
                          1,

@@ -56,12 +56,20 @@ class Sequence final : public Broadcast {
     step.kernel = "sequence";
   }
 
+  bool absorb(const ops::Unary& activation) override {
+    activation_ = activation;
+    return true;
+  }
+
  private:
   void apply(const Map& map) const override {
     kernels_->sequence(map, operations_.data(), std::ssize(operations_));
+    if (activation_)
+      kernels_->unary(*activation_, in_place(map.output, map.count * 4, map.rows, map.count));
   }
 
   std::vector<Operation> operations_;
+  std::optional<ops::Unary> activation_;
 };
 
 }  // namespace
