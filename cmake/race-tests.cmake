@@ -7,7 +7,8 @@ add_executable(ulna_race_tests EXCLUDE_FROM_ALL ${sources}
 add_dependencies(ulna_race_tests ulna_schemas)
 get_target_property(libraries ulna_engine LINK_LIBRARIES)
 target_link_libraries(ulna_race_tests PRIVATE ${libraries} ulna_googletest)
-target_include_directories(ulna_race_tests PRIVATE cpp $<TARGET_PROPERTY:ulna_engine,INCLUDE_DIRECTORIES>)
+target_include_directories(ulna_race_tests PRIVATE cpp $<TARGET_PROPERTY:ulna_engine,INCLUDE_DIRECTORIES>
+                           ${PROJECT_SOURCE_DIR}/src/formats/armnn/include)
 target_compile_definitions(ulna_race_tests PRIVATE ULNA_SANITIZED ULNA_VERSION="${PROJECT_VERSION}"
                            $<TARGET_PROPERTY:ulna_engine,COMPILE_DEFINITIONS>)
 target_compile_options(ulna_race_tests PRIVATE -fsanitize=thread -O0 -g1)
