@@ -31,9 +31,8 @@ class Dispatcher : public std::enable_shared_from_this<Dispatcher> {
       has_timer_ = true;
     }
     queue_.push(entry);
-    if (waiting_.insert(entry).first == waiting_.begin() && entry->deadline) {
-      deadline_moved_.notify_one();
-    }
+    waiting_.insert(entry);
+    if (entry->deadline && *waiting_.begin() == entry) deadline_moved_.notify_one();
     work_arrived_.notify_one();
   }
 

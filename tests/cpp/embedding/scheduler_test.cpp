@@ -94,6 +94,7 @@ TEST_F(HeldScheduler, EndsWaitingRunsWithoutAWorker) {
   Request distant = request_for(1);
   distant.deadline = Clock::now() + 1h;
   const Future cancelled = scheduler.submit(model, distant);
+  std::this_thread::sleep_for(20ms);  // Lets the timer settle on the distant deadline.
   Request near = request_for(2);
   near.deadline = Clock::now() + 1ms;
   const Future late = scheduler.submit(model, near);
