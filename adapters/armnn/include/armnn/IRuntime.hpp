@@ -103,7 +103,8 @@ class IRuntime {
   TensorInfo GetOutputTensorInfo(NetworkId id, LayerBindingId binding) const;
 
   /// Both keep the tensors' addresses for later runs to name. They throw MemoryImportException
-  /// unless the memory is Malloc's. Without `m_AsyncEnabled`, an import replaces its binding's last.
+  /// unless the memory is Malloc's. Without `m_AsyncEnabled`, an import replaces its binding's
+  /// last.
   std::vector<ImportedInputId> ImportInputs(NetworkId id, const InputTensors& inputs,
                                             MemorySource source = MemorySource::Undefined);
   std::vector<ImportedOutputId> ImportOutputs(NetworkId id, const OutputTensors& outputs,
